@@ -1,0 +1,1 @@
+"""A what-if planner for the Kubernetes Cluster Autoscaler."""

@@ -1,0 +1,1 @@
+"""Pure, deterministic planning: no files, network, clock or printing."""

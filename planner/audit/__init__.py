@@ -1,0 +1,1 @@
+"""Rules that compare what groups advertise, what boots and what workloads ask for."""

@@ -1,0 +1,1 @@
+"""The Cluster Autoscaler: templates, estimator, expanders, limits and the loop."""

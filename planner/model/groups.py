@@ -1,0 +1,184 @@
+"""Node groups, as facts. The planner builds each group's faces from these."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from planner.model.quantity import MIB, NO_RESOURCES, Resources
+from planner.model.record import GroupSize, Labels, Record
+from planner.model.taints import Taint
+
+Provider = Literal["aws", "gce"]
+Count = Annotated[int, Meta(ge=0, le=2**31)]
+
+# tags: the ASG's tags or the MIG's kube-env, so all that it advertises. managed: the group has the
+# `eks:` tags, but its DescribeNodegroup answer was not given. machine: its instance type or that type's shape.
+Fact = Literal["bounds", "target", "zones", "machine", "tags", "managed"]
+
+
+class Machine(Record, frozen=True):
+    """The shape of an EC2 instance type or a GCE machine type."""
+
+    cpus: Count
+    memory_mib: Count
+    arch: Literal["amd64", "arm64"] = "amd64"
+    # GPUs built into the type, of any vendor.
+    gpus: Count = 0
+    gpu_vendor: str = ""
+    gpu_model: str = ""
+    # AWS: network interfaces on the default card, and IPv4 addresses on each.
+    enis: Count = 0
+    ips_per_eni: Count = 0
+    nitro: bool = True
+
+
+class Boot(Record, frozen=True):
+    """What the kubelet of a new node is told, drawn from user data, kube-env or a tool's configuration."""
+
+    # Where these facts came from, for reports: "user data (nodeadm)", "kube-env", "eksctl".
+    source: str = "the snapshot"
+    # Set when there may be more labels or taints than those below: says what could not be read.
+    incomplete: str = ""
+    family: Literal["linux", "bottlerocket", "windows"] = "linux"
+    labels: Labels = {}
+    taints: tuple[Taint, ...] = ()
+    max_pods: Count | None = None
+    # Only what is set explicitly. The planner supplies the image's defaults for the rest.
+    kube_reserved: Resources = NO_RESOURCES
+    system_reserved: Resources = NO_RESOURCES
+    # By signal, as written: {"memory.available": "200Mi", "nodefs.available": "10%"}.
+    eviction_hard: dict[str, str] = {}
+
+
+class ManagedTaint(Record, frozen=True):
+    key: str
+    # In the EKS spelling: NO_SCHEDULE, NO_EXECUTE or PREFER_NO_SCHEDULE.
+    effect: str
+    # CA drops a taint that has no value field, and keeps one whose value is empty.
+    value: str | None = None
+
+
+class ManagedGroup(Record, frozen=True):
+    """An EKS managed node group, as DescribeNodegroup gives it."""
+
+    name: str
+    cluster: str = ""
+    version: str = ""
+    ami_type: str = ""
+    capacity_type: str = ""
+    disk_size: Count | None = None
+    labels: Labels = {}
+    taints: tuple[ManagedTaint, ...] = ()
+    tags: Labels = {}
+
+
+class MinimumShape(Record, frozen=True):
+    """The InstanceRequirements of a mixed policy without type overrides. They replace the type's figures."""
+
+    cpus: Count | None = None
+    memory_mib: Count | None = None
+    gpus: Count | None = None
+
+
+class Misread(Record, frozen=True):
+    """A setting that CA drops or reads otherwise than it was meant."""
+
+    key: str
+    why: str
+    value: str = ""
+
+
+class KubeEnv(Record, frozen=True):
+    """What CA reads from a GCE instance template's kube-env."""
+
+    labels: Labels = {}
+    taints: tuple[Taint, ...] = ()
+    # None when missing or malformed: CA then deducts nothing, not even the eviction thresholds.
+    kube_reserved: Resources | None = None
+    eviction_memory: int = 100 * MIB
+    eviction_storage_ratio: float = 0.1
+    os: Literal["linux", "windows"] = "linux"
+    distribution: Literal["cos", "ubuntu", "windows"] = "cos"
+    arch: Literal["amd64", "arm64"] = "amd64"
+    extended_resources: Resources = NO_RESOURCES
+    # Local SSDs that back ephemeral storage.
+    local_ssds: Count = 0
+    block_boot_disk: bool = False
+    options: dict[str, str] = {}
+    misread: tuple[Misread, ...] = ()
+
+
+class GkePool(Record, frozen=True):
+    """The node pool that a MIG belongs to. Per-zone bounds are the group's own minimum and maximum."""
+
+    name: str
+    autoscaled: bool = True
+    total_min: GroupSize | None = None
+    total_max: GroupSize | None = None
+    location_policy: Literal["BALANCED", "ANY"] = "BALANCED"
+
+
+class LaunchFailure(Record, frozen=True):
+    """A failed scaling activity, or a MIG instance's error."""
+
+    cause: Literal["stock-out", "quota", "other"]
+    message: str
+    time: datetime | None = None
+
+
+class Member(Record, frozen=True):
+    """An instance of a group."""
+
+    # `aws:///zone/id` or `gce://project/zone/name`.
+    provider_id: str
+    created: datetime | None = None
+
+
+class NodeGroup(Record, frozen=True):
+    # The ASG's or MIG's own name.
+    name: str
+    provider: Provider = "aws"
+    # A MIG has no bounds of its own: CA's flags or a GKE pool give them.
+    min_size: GroupSize = 0
+    max_size: GroupSize | None = None
+    # None means as many as it has nodes.
+    target: GroupSize | None = None
+    # In the cloud's order: CA sees only the first.
+    zones: tuple[str, ...] = ()
+    # In the group's order: CA sees only the first.
+    instance_types: tuple[str, ...] = ()
+    # AWS: the ASG's tags that CA or the audit reads, in order. GCE: node-template keys that CA ignores there.
+    tags: Labels = {}
+    # None when nothing is known about how a node boots.
+    boot: Boot | None = None
+    # The disk that backs ephemeral storage.
+    disk_gib: Count | None = None
+    spot: bool = False
+    # None when the members were not listed.
+    members: tuple[Member, ...] | None = None
+    failures: tuple[LaunchFailure, ...] = ()
+
+    managed: ManagedGroup | None = None
+    minimum_shape: MinimumShape | None = None
+    launch_suspended: bool = False
+
+    kube_env: KubeEnv | None = None
+    project: str = ""
+    base_instance_name: str = ""
+    regional: bool = False
+    # guestAccelerators, by type.
+    accelerators: dict[str, Count] = {}
+    disk_type: str = ""
+    pool: GkePool | None = None
+
+    # Why CA itself cannot build a template for this group.
+    unbuildable: str = ""
+    # Facts that CA has and caplan lacks, each with the reason and, where there is one, the way to get it.
+    unknown: dict[Fact, str] = {}
+    # What described the group: the cloud's API, node labels alone, or a tool before the group exists.
+    origin: Literal["cloud", "nodes", "eksctl", "terraform"] = "cloud"
+    # Where it is declared, for findings: a file and line, and a Terraform address.
+    file: str = ""
+    line: int = 0
+    address: str = ""

@@ -1,0 +1,34 @@
+"""Well-known label and annotation keys."""
+
+HOSTNAME = "kubernetes.io/hostname"
+ARCH = "kubernetes.io/arch"
+OS = "kubernetes.io/os"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
+
+BETA_ARCH = "beta.kubernetes.io/arch"
+BETA_OS = "beta.kubernetes.io/os"
+BETA_INSTANCE_TYPE = "beta.kubernetes.io/instance-type"
+BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
+BETA_REGION = "failure-domain.beta.kubernetes.io/region"
+
+EBS_ZONE = "topology.ebs.csi.aws.com/zone"
+AWS_ZONE_ID = "topology.k8s.aws/zone-id"
+AWS_ACCELERATOR = "k8s.amazonaws.com/accelerator"
+EKS_NODEGROUP = "eks.amazonaws.com/nodegroup"
+EKS_CAPACITY_TYPE = "eks.amazonaws.com/capacityType"
+EKSCTL_NODEGROUP = "alpha.eksctl.io/nodegroup-name"
+
+GKE_ZONE = "topology.gke.io/zone"
+GKE_ACCELERATOR = "cloud.google.com/gke-accelerator"
+GKE_NODEPOOL = "cloud.google.com/gke-nodepool"
+GKE_SPOT = "cloud.google.com/gke-spot"
+GKE_PREEMPTIBLE = "cloud.google.com/gke-preemptible"
+
+ZONE_LABELS = (ZONE, BETA_ZONE, EBS_ZONE, GKE_ZONE)
+ACCELERATOR_LABELS = {"aws": AWS_ACCELERATOR, "gce": GKE_ACCELERATOR}
+
+CA_PREFIX = "cluster-autoscaler.kubernetes.io/"
+MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+TEMPLATE_TAG_PREFIX = "k8s.io/cluster-autoscaler/node-template/"

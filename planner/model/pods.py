@@ -1,0 +1,110 @@
+"""Pods, and the workloads that make them."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from planner.model.labels import CA_PREFIX, MIRROR_ANNOTATION
+from planner.model.pod_spec import ClaimSpec, PodSpec
+from planner.model.record import Labels, Record, Replicas
+from planner.model.selectors import LabelSelector
+
+
+class WorkloadId(NamedTuple):
+    namespace: str
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+class Owner(Record, frozen=True):
+    kind: str
+    name: str
+
+
+class Pod(Record, frozen=True, gc=False):
+    """One pod that has not finished. All that it shares with its siblings is in its `PodSet`."""
+
+    name: str
+    node: str = ""
+    # For a pod without a node: its scheduler gave up on it, has not tried it, or may not try it yet.
+    state: Literal["unschedulable", "untried", "gated"] = "unschedulable"
+    nominated_node: str = ""
+    created: datetime | None = None
+    # The deletionTimestamp.
+    deleted: datetime | None = None
+
+
+class PodSet(Record, frozen=True):
+    """Pods of one controller with the same labels and spec: CA's equivalence class."""
+
+    # The top owner: a Deployment, not its ReplicaSet. A bare pod has kind Pod and its own name.
+    name: str
+    namespace: str = "default"
+    kind: str = "Deployment"
+    # The direct controller, where that is not the top owner.
+    controller: Owner | None = None
+    # Its built-in controller is known to be gone.
+    orphaned: bool = False
+    labels: Labels = {}
+    # Only CA's own annotations, and the mirror annotation.
+    annotations: Labels = {}
+    spec: PodSpec = PodSpec()
+    pods: tuple[Pod, ...] = ()
+    # For snapshots written by hand: this many more pods without a node. Reading moves them into `pods`.
+    pending: Replicas = 0
+    # Claims that the scheduler reported as not found, which settles it even if the dump has no claims.
+    missing_claims: tuple[str, ...] = ()
+
+    @property
+    def workload(self) -> WorkloadId:
+        return WorkloadId(self.namespace, self.kind, self.name)
+
+    @property
+    def controller_kind(self) -> str:
+        if self.controller:
+            return self.controller.kind
+        return {"Deployment": "ReplicaSet", "CronJob": "Job", "Pod": ""}.get(self.kind, self.kind)
+
+    @property
+    def is_daemon(self) -> bool:
+        return self.controller_kind == "DaemonSet" or self.annotations.get(CA_PREFIX + "daemonset-pod") == "true"
+
+    @property
+    def is_mirror(self) -> bool:
+        return MIRROR_ANNOTATION in self.annotations
+
+
+class Rollout(Record, frozen=True):
+    """A Deployment's or DaemonSet's update strategy. Each bound is a count or a percentage."""
+
+    max_surge: int | str = 0
+    max_unavailable: int | str = 1
+
+
+class Workload(Record, frozen=True):
+    """A top-level controller and its pod template, before the API server's defaults."""
+
+    name: str
+    namespace: str = "default"
+    kind: str = "Deployment"
+    # For a Job or CronJob, the pods that run at once. None where a manifest leaves it out, and for a DaemonSet.
+    replicas: Replicas | None = None
+    selector: LabelSelector | None = None
+    # The labels, CA annotations and spec of the pod template.
+    labels: Labels = {}
+    annotations: Labels = {}
+    spec: PodSpec = PodSpec()
+    claim_templates: dict[str, ClaimSpec] = {}
+    first_ordinal: Replicas = 0
+    # A StatefulSet that starts each pod only once the one before it is ready.
+    ordered: bool = False
+    # None where old pods go before new ones come (Recreate, OnDelete, StatefulSets, Jobs).
+    rollout: Rollout | None = None
+    # Suspended, or a Job that has finished.
+    inactive: bool = False
+
+    @property
+    def id(self) -> WorkloadId:
+        return WorkloadId(self.namespace, self.kind, self.name)

@@ -1,0 +1,61 @@
+"""Objects that change, limit or protect pods."""
+
+from typing import Literal
+
+from planner.model.quantity import NO_RESOURCES, Resources
+from planner.model.record import Labels, Record, Replicas
+from planner.model.selectors import LabelSelector, Requirement
+from planner.model.taints import Toleration
+
+
+class DisruptionBudget(Record, frozen=True):
+    name: str
+    namespace: str = "default"
+    selector: LabelSelector | None = None
+    # None in a manifest, which has no status: the two bounds then decide.
+    disruptions_allowed: int | None = None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+
+
+class LimitRange(Record, frozen=True):
+    """The `Container` items of a LimitRange, merged."""
+
+    name: str
+    namespace: str = "default"
+    default: Resources = NO_RESOURCES
+    default_request: Resources = NO_RESOURCES
+    min: Resources = NO_RESOURCES
+    max: Resources = NO_RESOURCES
+
+
+class ResourceQuota(Record, frozen=True):
+    name: str
+    namespace: str = "default"
+    # Quantities by quota key (`requests.cpu`, `pods`, ...), kept as text because the key decides the unit.
+    hard: dict[str, str] = {}
+    # `spec.scopes` as Exists requirements, followed by `spec.scopeSelector`. The key is the scope's name.
+    scopes: tuple[Requirement, ...] = ()
+
+
+class RuntimeClass(Record, frozen=True):
+    name: str
+    overhead: Resources = NO_RESOURCES
+    node_selector: Labels = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class PriorityClass(Record, frozen=True):
+    name: str
+    value: int = 0
+    global_default: bool = False
+    preemption_policy: Literal["PreemptLowerPriority", "Never"] = "PreemptLowerPriority"
+
+
+class HorizontalAutoscaler(Record, frozen=True):
+    name: str
+    target_name: str
+    max_replicas: Replicas
+    namespace: str = "default"
+    target_kind: str = "Deployment"
+    min_replicas: Replicas = 1

@@ -1,0 +1,51 @@
+"""The base of the model's immutable records, and their conversion from and to plain data."""
+
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+from planner.model.quantity import Resources
+
+T = TypeVar("T")
+
+MAX_REPLICAS = 200_000
+MAX_GROUP_SIZE = 100_000
+Replicas = Annotated[int, msgspec.Meta(ge=0, le=MAX_REPLICAS)]
+GroupSize = Annotated[int, msgspec.Meta(ge=0, le=MAX_GROUP_SIZE)]
+Labels = dict[str, str]
+
+
+class Record(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
+    pass
+
+
+def decode_hook(kind: type, value: Any) -> Any:
+    if kind is Resources:
+        return Resources.parse(value)
+    raise NotImplementedError
+
+
+def encode_hook(value: Any) -> Any:
+    if isinstance(value, Resources):
+        return value.as_text()
+    raise NotImplementedError
+
+
+def schema_hook(kind: type) -> dict[str, Any]:
+    if kind is Resources:
+        return {"type": "object", "additionalProperties": {"type": ["string", "number"]}}
+    raise NotImplementedError
+
+
+def from_data(data: Any, kind: type[T]) -> T:
+    """Build a record from parsed JSON. Raises `msgspec.ValidationError`, which names the field."""
+    return msgspec.convert(data, kind, dec_hook=decode_hook)
+
+
+def to_json(value: Any) -> bytes:
+    return msgspec.json.encode(value, enc_hook=encode_hook)
+
+
+def fingerprint(value: Any) -> bytes:
+    """Equal for equal records, whatever the order of their maps."""
+    return msgspec.json.encode(value, enc_hook=encode_hook, order="deterministic")

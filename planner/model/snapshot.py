@@ -1,0 +1,111 @@
+"""Everything that caplan knows about one cluster at one moment."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from planner.model.groups import Machine, NodeGroup
+from planner.model.nodes import Node
+from planner.model.pods import PodSet, Workload
+from planner.model.policies import (
+    DisruptionBudget,
+    HorizontalAutoscaler,
+    LimitRange,
+    PriorityClass,
+    ResourceQuota,
+    RuntimeClass,
+)
+from planner.model.record import Labels, Record
+from planner.model.storage import Claim, PersistentVolume, StorageClass
+
+
+class Gap(Record, frozen=True):
+    """Something that caplan could not see or had to assume. Every report repeats it."""
+
+    message: str
+    # A command to run, or a permission to grant.
+    remedy: str = ""
+
+
+class Price(Record, frozen=True):
+    """US dollars for one node-hour."""
+
+    hourly: Annotated[float, Meta(ge=0)]
+    source: str = "the snapshot"
+    date: str = ""
+
+
+class Autoscaler(Record, frozen=True):
+    """What the cluster says about its Cluster Autoscaler."""
+
+    # From the image tag, such as "1.34.3". Empty when not known.
+    version: str = ""
+    # Known flags, each `--name=value` or `--name`, in order. None when no CA Deployment was found.
+    flags: tuple[str, ...] | None = None
+    # GKE runs its own variant, which has no Deployment to read.
+    gke: bool = False
+    gke_profile: Literal["balanced", "optimize-utilization"] = "balanced"
+    # The priority expander's patterns by priority. None when its ConfigMap is absent or invalid.
+    priorities: dict[int, tuple[str, ...]] | None = None
+    priorities_problem: str = ""
+    # From the status ConfigMap: the error of each group in backoff, by group id (an ASG's name, a MIG's URL).
+    backoff: dict[str, str] = {}
+    # Why CA seems not to be running, such as a Deployment with no available replica.
+    not_running: str = ""
+
+
+class AutoscalerEvent(Record, frozen=True):
+    """The newest event that CA wrote about a pod."""
+
+    namespace: str
+    pod: str
+    reason: Literal["TriggeredScaleUp", "NotTriggerScaleUp"]
+    message: str
+    time: datetime | None = None
+
+
+class ReportedTemplate(Record, frozen=True):
+    """One of the `TemplateNodes` in CA's own /snapshotz output."""
+
+    node: Node
+    pods: tuple[PodSet, ...] = ()
+
+
+class Snapshot(Record, frozen=True, kw_only=True):
+    snapshot_version: Literal[1]
+    name: str = ""
+    # The capture time, else the newest timestamp in the dump.
+    captured_at: datetime | None = None
+    region: str = ""
+    autoscaler: Autoscaler = Autoscaler()
+    groups: tuple[NodeGroup, ...] = ()
+    # By instance type. Reading adds what is missing from the bundled catalogue.
+    machines: dict[str, Machine] = {}
+    # By group name or instance type. The group name wins.
+    prices: dict[str, Price] = {}
+    nodes: tuple[Node, ...] = ()
+    pods: tuple[PodSet, ...] = ()
+    workloads: tuple[Workload, ...] = ()
+    # The labels of each namespace.
+    namespaces: dict[str, Labels] = {}
+    claims: tuple[Claim, ...] = ()
+    volumes: tuple[PersistentVolume, ...] = ()
+    storage_classes: tuple[StorageClass, ...] = ()
+    budgets: tuple[DisruptionBudget, ...] = ()
+    limit_ranges: tuple[LimitRange, ...] = ()
+    quotas: tuple[ResourceQuota, ...] = ()
+    runtime_classes: tuple[RuntimeClass, ...] = ()
+    priority_classes: tuple[PriorityClass, ...] = ()
+    horizontal_autoscalers: tuple[HorizontalAutoscaler, ...] = ()
+    events: tuple[AutoscalerEvent, ...] = ()
+    # By group id (an ASG's name, a MIG's URL).
+    reported_templates: dict[str, ReportedTemplate] = {}
+    # Other things that make nodes for pods: Karpenter, EKS Auto Mode, Fargate, GKE auto-provisioning.
+    provisioners: tuple[str, ...] = ()
+    # Kubernetes kinds that were not in the dump or could not be listed. They are not known, not empty.
+    missing_kinds: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+
+
+EMPTY_SNAPSHOT = Snapshot(snapshot_version=1)

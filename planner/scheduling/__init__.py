@@ -1,0 +1,1 @@
+"""The scheduler: cluster state, filters, scoring and preemption."""

@@ -1,0 +1,1 @@
+"""The outside world in, model objects out."""

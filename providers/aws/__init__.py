@@ -1,0 +1,1 @@
+"""Auto Scaling groups and EKS managed node groups."""

@@ -1,0 +1,16 @@
+"""One parsed document from a file or an API, before anyone knows what it is."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from planner.model.manifests import FieldPath
+
+
+@dataclass(frozen=True)
+class Document:
+    # The file or API call, for messages.
+    source: str
+    # Plain JSON data: dicts, lists, strings, numbers, booleans and None.
+    data: Any
+    # The line of each key and list item, where known. The empty path is the document's first line.
+    lines: dict[FieldPath, int] = field(default_factory=dict)

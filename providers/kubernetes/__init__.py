@@ -1,0 +1,1 @@
+"""Kubernetes objects, from dumps, manifests and the API server."""
