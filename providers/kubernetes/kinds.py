@@ -1,0 +1,60 @@
+"""The Kubernetes kinds that caplan reads."""
+
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    kind: str
+    # "v1" for the core group, else "group/version".
+    api_version: str
+    plural: str
+    namespaced: bool = True
+
+    @property
+    def group(self) -> str:
+        return group_of(self.api_version)
+
+
+KINDS = (
+    Kind("Node", "v1", "nodes", namespaced=False),
+    Kind("Pod", "v1", "pods"),
+    Kind("Namespace", "v1", "namespaces", namespaced=False),
+    Kind("Deployment", "apps/v1", "deployments"),
+    Kind("ReplicaSet", "apps/v1", "replicasets"),
+    Kind("StatefulSet", "apps/v1", "statefulsets"),
+    Kind("DaemonSet", "apps/v1", "daemonsets"),
+    Kind("ReplicationController", "v1", "replicationcontrollers"),
+    Kind("Job", "batch/v1", "jobs"),
+    Kind("CronJob", "batch/v1", "cronjobs"),
+    Kind("PersistentVolumeClaim", "v1", "persistentvolumeclaims"),
+    Kind("PersistentVolume", "v1", "persistentvolumes", namespaced=False),
+    Kind("StorageClass", "storage.k8s.io/v1", "storageclasses", namespaced=False),
+    Kind("CSINode", "storage.k8s.io/v1", "csinodes", namespaced=False),
+    Kind("CSIDriver", "storage.k8s.io/v1", "csidrivers", namespaced=False),
+    Kind("CSIStorageCapacity", "storage.k8s.io/v1", "csistoragecapacities"),
+    Kind("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets"),
+    Kind("LimitRange", "v1", "limitranges"),
+    Kind("ResourceQuota", "v1", "resourcequotas"),
+    Kind("RuntimeClass", "node.k8s.io/v1", "runtimeclasses", namespaced=False),
+    Kind("PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", namespaced=False),
+    Kind("HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers"),
+    # Only CA's events and CA's two ConfigMaps are read.
+    Kind("Event", "v1", "events"),
+    Kind("ConfigMap", "v1", "configmaps"),
+)
+WORKLOAD_KINDS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController", "Job", "CronJob")
+
+_BY_NAME = {each.kind: each for each in KINDS}
+_OTHER_GROUPS = {"Event": "events.k8s.io"} | dict.fromkeys(("Deployment", "ReplicaSet", "DaemonSet"), "extensions")
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def used_kind(kind: str, api_version: str) -> Kind | None:
+    """The entry for a built-in kind. Custom resources borrow these names: Longhorn has a Node, Volcano a Job."""
+    entry = _BY_NAME.get(kind)
+    if entry and (not api_version or group_of(api_version) in (entry.group, _OTHER_GROUPS.get(kind))):
+        return entry
+    return None
