@@ -1,0 +1,167 @@
+"""One Auto Scaling group, with what it launches from."""
+
+from dataclasses import dataclass
+from shlex import quote
+
+from planner.model.groups import Fact, ManagedGroup, Member, MinimumShape, NodeGroup
+from planner.model.record import Labels
+from planner.model.snapshot import Gap
+from providers.aws.launch import Launch
+from providers.aws.requirements import minimum_shape, smallest_match
+from providers.grouping.fields import UNTIL_APPLY, Fields, bounds
+from providers.grouping.tags import EKS_CLUSTER, EKS_NODEGROUP, readable_tags
+
+DESCRIBE_GROUPS = "aws autoscaling describe-auto-scaling-groups"
+_RESOLVE = "caplan snapshot asks EC2 which types meet them"
+
+
+@dataclass(frozen=True)
+class _Types:
+    names: tuple[str, ...] = ()
+    minimum: MinimumShape | None = None
+    unknown: str = ""
+    unbuildable: str = ""
+    assumption: str = ""
+
+
+def read_tags(asg: Fields) -> Labels:
+    return {tag.text("Key"): tag.text("Value") for tag in asg.children("Tags") if not tag.is_open("Key", "Value")}
+
+
+def template_specification(asg: Fields) -> Fields:
+    if asg.has("LaunchTemplate"):
+        return asg.child("LaunchTemplate")
+    return asg.child("MixedInstancesPolicy").child("LaunchTemplate").child("LaunchTemplateSpecification")
+
+
+def read_asg(
+    asg: Fields, name: str, launch: Launch, managed: ManagedGroup | None = None, resolved: tuple[str, ...] | None = None
+) -> tuple[NodeGroup, tuple[Gap, ...]]:
+    """`resolved` holds the types that meet its InstanceRequirements, where EC2 was asked."""
+    tags = read_tags(asg)
+    least, most = bounds(asg, "MinSize", "MaxSize")
+    zones = asg.texts("AvailabilityZones")
+    types = _instance_types(asg, launch, managed, resolved)
+    lifecycle = _lifecycle(asg, launch, managed)
+    is_managed = bool(tags.get(EKS_CLUSTER) and tags.get(EKS_NODEGROUP))
+    boot = launch.boot(managed, managed.ami_type != "CUSTOM" if managed else is_managed, lifecycle)
+
+    unknown: dict[Fact, str] = {}
+    cut_off = f"the file leaves it out: {DESCRIBE_GROUPS}"
+    if most is None or asg.is_open("MinSize"):
+        unknown["bounds"] = UNTIL_APPLY if asg.is_open("MinSize", "MaxSize") else cut_off
+    if not zones:
+        unknown["zones"] = cut_off
+    if asg.is_open("Tags") or asg.spelling("Tags") not in asg.data:
+        unknown["tags"] = UNTIL_APPLY if asg.is_open("Tags") else cut_off
+    if types.unknown:
+        unknown["machine"] = types.unknown
+    if is_managed and managed is None:
+        unknown["managed"] = (
+            "its EKS node group was not given: aws eks describe-nodegroup "
+            f"--cluster-name {quote(tags[EKS_CLUSTER])} --nodegroup-name {quote(tags[EKS_NODEGROUP])}"
+        )
+    group = NodeGroup(
+        name=name,
+        min_size=least,
+        max_size=most,
+        target=asg.size("DesiredCapacity"),
+        zones=zones,
+        instance_types=types.names,
+        tags=readable_tags(tags),
+        boot=boot,
+        disk_gib=launch.disk_gib(boot) or (managed.disk_size if managed else None),
+        spot=lifecycle == "spot",
+        members=_members(asg),
+        managed=managed,
+        minimum_shape=types.minimum,
+        launch_suspended="Launch" in _suspended(asg),
+        unbuildable=types.unbuildable,
+        unknown=unknown,
+    )
+    gaps = [Gap(f"Group {name} {types.assumption}.", f"{_RESOLVE}.")] if types.assumption else []
+    if _is_weighted(asg):
+        gaps.append(
+            Gap(f"Group {name} counts its size in weighted units. CA takes each unit for a node, as caplan does.")
+        )
+    return group, tuple(gaps)
+
+
+def _overrides(asg: Fields) -> list[Fields]:
+    return asg.child("MixedInstancesPolicy").child("LaunchTemplate").children("Overrides")
+
+
+def _is_weighted(asg: Fields) -> bool:
+    weights = {override.text("WeightedCapacity") for override in _overrides(asg)}
+    return asg.text("DesiredCapacityType") not in ("", "units") or bool(weights - {"", "1"})
+
+
+def _suspended(asg: Fields) -> list[str]:
+    """The API lists objects, and Terraform their names."""
+    processes = asg.raw("SuspendedProcesses")
+    if isinstance(processes, list) and all(isinstance(process, str) for process in processes):
+        return processes
+    return [process.text("ProcessName") for process in asg.children("SuspendedProcesses")]
+
+
+def _members(asg: Fields) -> tuple[Member, ...] | None:
+    if "Instances" not in asg.data:
+        return None
+    ids = {
+        f"aws:///{each.text('AvailabilityZone')}/{each.required('InstanceId')}" for each in asg.children("Instances")
+    }
+    return tuple(map(Member, sorted(ids)))
+
+
+def _lifecycle(asg: Fields, launch: Launch, managed: ManagedGroup | None) -> str:
+    """How the next instance is bought: "spot", "on-demand", or "" when it may be either."""
+    if launch.spot or (managed and managed.capacity_type == "SPOT"):
+        return "spot"
+    distribution = asg.child("MixedInstancesPolicy").child("InstancesDistribution")
+    on_demand = distribution.number("OnDemandPercentageAboveBaseCapacity", 100)
+    if on_demand in (None, 100):
+        return "on-demand"
+    base = distribution.number("OnDemandBaseCapacity") or 0
+    return "spot" if on_demand == 0 and base <= (asg.size("DesiredCapacity") or 0) else ""
+
+
+def _instance_types(
+    asg: Fields, launch: Launch, managed: ManagedGroup | None, resolved: tuple[str, ...] | None
+) -> _Types:
+    overrides = _overrides(asg)
+    if any(override.is_open("InstanceType") for override in overrides):
+        return _Types(unknown=UNTIL_APPLY)
+    if names := tuple(dict.fromkeys(filter(None, (override.text("InstanceType") for override in overrides)))):
+        return _Types(names)
+    overridden = len(overrides) == 1 and overrides[0].has("InstanceRequirements")
+    if not overridden and launch.missing:
+        return _Types(unknown=launch.missing)
+    if not overridden and launch.data.is_open("InstanceType"):
+        return _Types(unknown=UNTIL_APPLY)
+
+    requirements = (overrides[0] if overridden else launch.data).child("InstanceRequirements")
+    minimum, crash = None, ""
+    if requirements.data and asg.has("MixedInstancesPolicy"):
+        minimum, crash = minimum_shape(requirements)
+    if not overridden and launch.data.has("InstanceType"):
+        return _Types((launch.data.text("InstanceType"),), minimum, unbuildable=crash)
+    if not requirements.data:
+        return _Types(unbuildable="its launch template names neither an instance type nor InstanceRequirements")
+    if not (launch.missing or launch.data.has("ImageId") or launch.data.is_open("ImageId")):
+        return _Types(unbuildable="CA cannot resolve InstanceRequirements when the launch template has no ImageId")
+    if resolved is not None:
+        return _Types(resolved, minimum, unbuildable=crash if resolved else "no type meets its InstanceRequirements")
+
+    arch = _architecture(launch, managed, requirements)
+    # Without a mixed policy the template has the shape of whichever type EC2 lists first, which cannot be guessed.
+    if minimum and (guess := smallest_match(requirements, arch)):
+        assumption = f"picks types by InstanceRequirements. caplan assumes the smallest {arch} match, {guess}"
+        return _Types((guess,), minimum, unbuildable=crash, assumption=assumption)
+    return _Types((), minimum, f"its type is chosen by InstanceRequirements: {_RESOLVE}", crash)
+
+
+def _architecture(launch: Launch, managed: ManagedGroup | None, requirements: Fields) -> str:
+    if launch.image:
+        return "arm64" if launch.image.text("Architecture") == "arm64" else "amd64"
+    graviton = requirements.texts("CpuManufacturers") == ("amazon-web-services",)
+    return "arm64" if graviton or (managed and "ARM" in managed.ami_type) else "amd64"

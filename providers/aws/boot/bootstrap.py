@@ -1,0 +1,235 @@
+"""The ways in which an EKS node is bootstrapped: bootstrap.sh, nodeadm, Bottlerocket, PowerShell and eksctl."""
+
+import re
+import tomllib
+from typing import Any
+
+from planner.model.errors import InputError
+from planner.model.groups import Boot
+from providers.aws.boot.shell import Command, Shell
+from providers.grouping.fields import Fields
+from providers.grouping.kubelet import DEFAULT_MAX_PODS, UNREAD, Family, Kubelet, split_words
+from providers.yaml_loader import load_yaml
+
+EKSCTL_SCRIPTS = "/var/lib/cloud/scripts/eksctl/"
+_EKSCTL_FLAGS = {"NODE_LABELS": "node-labels", "NODE_TAINTS": "register-with-taints", "MAX_PODS": "max-pods"}
+_SHELLS = {"sh", "bash", "source", ".", "eval"}
+_FETCHERS = {"curl", "wget", "aws"}
+_READERS = {"cat", "echo", "grep", "ls", "chmod", "test", "[", "[[", "nodeadm", "systemctl"}
+_KUBELET_FILE = re.compile(
+    r"/etc/eks/bootstrap\.sh|kubelet[-.](?:config|service|extra)|/kubelet/config|/sysconfig/kubelet"
+)
+_KUBELET_SETTING = re.compile(r"node-labels|register-?with-?taints|max[-_]?pods|KUBELET_EXTRA_ARGS", re.IGNORECASE)
+_POWERSHELL_ARGS = re.compile(r"""-KubeletExtraArgs[\s`:]+("[^"]*"|'[^']*'|\S+)""", re.IGNORECASE)
+_POWERSHELL_ASSIGNMENT = re.compile(r"""^[ \t]*(?:\[\w+\])?\$(\w+)[ \t]*(\+?)=[ \t]*(.*)$""", re.MULTILINE)
+_POWERSHELL_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)(?![:\w])|\$\([^)]{0,200}\)|\$[\w:]*")
+_MOST_SCRIPTS = 200
+_LONGEST_VALUE = 16_384
+
+
+class Bootstrap:
+    """Takes the parts of one user data in order, and says what the kubelet ends up with."""
+
+    def __init__(self, family: Family = "linux", lifecycle: str = "") -> None:
+        self.kubelet = Kubelet(family)
+        # The kinds of bootstrap that were found.
+        self.methods: list[str] = []
+        self.flags: list[str] = []
+        # Files that the user data writes, by path.
+        self.files: dict[str, str] = {}
+        # eksctl's kubelet.env.
+        self.eksctl_env: dict[str, str] = {}
+        self._lifecycle = lifecycle
+        self._script_flags: list[str] | None = None
+        self._fetched: set[str] = set()
+        self._scripts_read = 0
+
+    def doubt(self, reason: str) -> None:
+        self.kubelet.doubts.append(reason)
+
+    def finish(self, source: str) -> Boot:
+        self.kubelet.apply_flags([*self.flags, *(self._script_flags or ())])
+        return self.kubelet.boot(source)
+
+    def read_yaml(self, text: str, what: str) -> list[Any]:
+        try:
+            # YAML has no room for the marker itself.
+            return [document.data for document in load_yaml(text.replace(UNREAD, "$UNREAD"), what)]
+        except InputError:
+            self.doubt(f"{what} is not valid YAML")
+            return []
+
+    def node_configs(self, text: str) -> None:
+        for data in self.read_yaml(text, "a NodeConfig"):
+            if not isinstance(data, dict) or data.get("kind") != "NodeConfig":
+                continue
+            self.methods.append("nodeadm")
+            try:
+                kubelet = Fields(data, "").child("spec").child("kubelet")
+                self.flags += split_words(" ".join(kubelet.texts("flags")).replace("$UNREAD", UNREAD))
+                self.kubelet.apply_config(kubelet.raw("config"))
+                if kubelet.has("maxPodsExpression"):
+                    self.doubt("the pod limit comes from a maxPodsExpression")
+            except InputError:
+                self.doubt("a NodeConfig is malformed")
+
+    def bottlerocket(self, text: str) -> None:
+        try:
+            settings = tomllib.loads(text).get("settings")
+        except (ValueError, RecursionError):
+            settings = None
+            self.doubt("the Bottlerocket settings are not valid TOML")
+        self.bottlerocket_settings(settings)
+
+    def bottlerocket_settings(self, data: Any) -> None:
+        kubelet = self.kubelet
+        kubelet.family = "bottlerocket"
+        self.methods.append("Bottlerocket")
+        try:
+            settings = Fields({"settings": data}, "").child("settings")
+            kubernetes = settings.child("kubernetes")
+            kubelet.add_labels(kubernetes.mapping("node-labels"))
+            table = kubernetes.child("node-taints")
+            taints = [
+                f"{key}={value}"
+                for key, values in table.data.items()
+                for value in (table.texts(key) if isinstance(values, list) else [table.text(key)])
+            ]
+            kubelet.set_taints([*map(str, kubelet.taints), *taints])
+            if kubernetes.has("max-pods"):
+                kubelet.set_max_pods(kubernetes.text("max-pods"))
+            kubelet.reserve(kubelet.kube_reserved, kubernetes.mapping("kube-reserved"))
+            kubelet.reserve(kubelet.system_reserved, kubernetes.mapping("system-reserved"))
+            kubelet.set_eviction(kubernetes.mapping("eviction-hard"))
+            if settings.has("bootstrap-containers") or settings.has("bootstrap-commands"):
+                self.doubt("a bootstrap container or command may change the settings")
+        except InputError:
+            self.doubt("the Bottlerocket settings are malformed")
+
+    def powershell(self, text: str) -> None:
+        self.kubelet.family = "windows"
+        text = "\n".join(line for line in text.splitlines() if not line.lstrip().startswith("#"))
+        if re.search(r"Invoke-Expression|\biex\b", text, re.IGNORECASE):
+            self.doubt("it runs a script from elsewhere")
+        if "start-eksbootstrap" not in text.lower():
+            return
+        self.methods.append("PowerShell")
+        variables: dict[str, str] = {}
+        for name, append, value in _POWERSHELL_ASSIGNMENT.findall(text):
+            # A second assignment may sit in a branch.
+            once = not append and name.lower() not in variables
+            variables[name.lower()] = _powershell_value(value.strip(), variables) if once else UNREAD
+        for value in _POWERSHELL_ARGS.findall(text):
+            self._call(split_words(_powershell_value(value, variables)))
+
+    def script(self, text: str, variables: dict[str, str] | None = None) -> None:
+        self._scripts_read += 1
+        if self._scripts_read > _MOST_SCRIPTS:
+            self.doubt("its scripts call one another too often")
+            return
+        shell = Shell(text, {} if variables is None else variables)
+        previous = Command()
+        for command in shell.commands():
+            if command.piped and not command.heredoc and previous.words[:1] in (["cat"], ["echo"]):
+                command.heredoc = previous.heredoc or " ".join(previous.words[1:])
+            self.run(command, shell.variables)
+            previous = command
+
+    def run(self, command: Command, variables: dict[str, str]) -> None:
+        program, *arguments = command.words
+        name = program.rpartition("/")[2]
+        if name in _SHELLS:
+            operands = [index for index, word in enumerate(arguments) if not word.startswith("-")]
+            if not operands and command.heredoc:
+                self.script(command.heredoc, variables)
+            elif not operands or UNREAD in arguments[operands[0]][:1]:
+                self.doubt("it runs a script from elsewhere")
+            elif name == "eval" or any(flag.endswith("c") for flag in arguments[: operands[0]]):
+                self.script(" ".join(arguments[operands[0] :]), variables)
+            else:
+                self._execute(arguments[operands[0]], arguments[operands[0] + 1 :], variables)
+        elif name == "kubectl" and {"label", "taint"} & set(arguments):
+            self.doubt("it labels or taints the node with kubectl")
+        elif name in _FETCHERS:
+            self._fetched.update(word.rpartition("/")[2] for word in arguments + command.files)
+        elif name == "nodeadm" and any("://" in word and not word.startswith("imds") for word in arguments):
+            if "nodeadm" not in self.methods:
+                self.doubt("nodeadm reads its configuration from elsewhere")
+        elif "/" in program and not program.startswith(("/bin/", "/usr/bin/")):
+            self._execute(program, arguments, variables)
+        else:
+            self._write(name, command)
+
+    def start_eksctl(self) -> None:
+        """What eksctl's own bootstrap script does with kubelet.env."""
+        self.methods.append("eksctl")
+        self._call(split_words(self._eksctl_variables()["KUBELET_EXTRA_ARGS"]))
+
+    def _write(self, name: str, command: Command) -> None:
+        content = command.heredoc or " ".join(command.words[1:])
+        targets = command.files + (command.words[1:] if name not in _READERS else [])
+        if "NodeConfig" in command.heredoc and "node.eks.aws" in command.heredoc:
+            # `cat <<EOF | tee FILE` comes by twice: the second command is the one that writes.
+            if command.files or name != "cat":
+                self.node_configs(command.heredoc)
+        elif any(_KUBELET_FILE.search(target) for target in targets):
+            self.doubt("it edits the kubelet's files")
+        elif command.heredoc and targets and command.heredoc.startswith("#!"):
+            self.files[targets[-1]] = command.heredoc
+        elif (command.files or name in ("sed", "tee")) and _KUBELET_SETTING.search(content):
+            self.doubt("it writes kubelet settings to a file")
+
+    def _execute(self, path: str, arguments: list[str], variables: dict[str, str]) -> None:
+        name = path.rpartition("/")[2]
+        if path.startswith(EKSCTL_SCRIPTS) and name == "bootstrap.helper.sh":
+            variables.update(self._eksctl_variables())
+        elif self.eksctl_env and path.startswith("/var/lib/cloud/scripts/") and name.startswith("bootstrap."):
+            self.start_eksctl()
+        elif path in self.files:
+            self.script(self.files[path], variables)
+        elif name in self._fetched:
+            self.doubt("it runs a script from elsewhere")
+        elif path in ("/etc/eks/bootstrap.sh", "./bootstrap.sh"):
+            self._bootstrap_sh(arguments, variables)
+        elif any(_KUBELET_SETTING.search(word) for word in arguments):
+            self.doubt("it hands kubelet settings to a script that is part of the image")
+
+    def _bootstrap_sh(self, arguments: list[str], variables: dict[str, str]) -> None:
+        self.methods.append("bootstrap.sh")
+        options, positional = {}, []
+        remaining = iter(arguments)
+        for word in remaining:
+            if word.startswith("--") and "=" not in word:
+                options[word] = next(remaining, "")
+            else:
+                positional.append(word)
+        # The one positional argument is the cluster's name.
+        if len(positional) > 1 or any(word.startswith("--") for word in positional):
+            self.doubt("bootstrap.sh has arguments that cannot be read")
+        use_max_pods = options.get("--use-max-pods", variables.get("USE_MAX_PODS", "true"))
+        if use_max_pods != "true":
+            self.kubelet.set_max_pods(UNREAD if UNREAD in use_max_pods else str(DEFAULT_MAX_PODS))
+        self._call(split_words(options.get("--kubelet-extra-args", variables.get("KUBELET_EXTRA_ARGS", ""))))
+
+    def _call(self, flags: list[str]) -> None:
+        if self._script_flags is None:
+            self._script_flags = flags
+        elif flags != self._script_flags:
+            self._script_flags = [flag for flag in flags if flag in self._script_flags]
+            self.doubt("it bootstraps in more than one way")
+
+    def _eksctl_variables(self) -> dict[str, str]:
+        variables = dict.fromkeys(_EKSCTL_FLAGS, "") | self.eksctl_env
+        if self._lifecycle:
+            variables["NODE_LABELS"] += f",node-lifecycle={self._lifecycle}"
+        flags = (f"--{flag}={variables[name]}" for name, flag in _EKSCTL_FLAGS.items() if variables[name])
+        return variables | {"KUBELET_EXTRA_ARGS": " ".join(flags)}
+
+
+def _powershell_value(text: str, variables: dict[str, str]) -> str:
+    if re.fullmatch(r"'[^']*'", text):
+        return text[1:-1]
+    if not re.fullmatch(r'"[^"]*"|\$\w+', text) or text.count("$") > _MOST_SCRIPTS:
+        return UNREAD
+    value = _POWERSHELL_VARIABLE.sub(lambda name: variables.get((name[1] or name[2] or "").lower(), UNREAD), text)
+    return value.strip('"') if len(value) <= _LONGEST_VALUE else UNREAD

@@ -1,0 +1,107 @@
+"""Node groups from the output of the AWS CLI."""
+
+import re
+from collections import defaultdict
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from planner.model.groups import Fact, Member, NodeGroup
+from planner.model.snapshot import Gap
+from providers.aws.asg import DESCRIBE_GROUPS, read_asg, read_tags, template_specification
+from providers.aws.launch import Launch, Launches
+from providers.aws.machines import read_instance_type
+from providers.aws.managed import asg_names, managed_node_group, read_managed
+from providers.grouping.failures import LONG_AGO, launch_failure, newest_failures
+from providers.grouping.fields import Fields
+from providers.grouping.group_set import Declaration, GroupSet, Identity
+from providers.grouping.inventory import Inventory
+from providers.grouping.tags import EKS_CLUSTER, EKS_NODEGROUP
+
+_INSTANCE_ID = re.compile(r"\bi-[0-9a-f]{8,17}\b")
+
+
+def read_aws(inventory: Inventory, launches: Launches) -> GroupSet:
+    nodegroups = inventory.distinct("nodegroup", "node group", _nodegroup_key)
+    owners = {name: key for key, nodegroup in nodegroups.items() for name in asg_names(nodegroup)}
+    resolved = inventory.distinct("resolved requirements", "types of", _asg_name)
+    activities: defaultdict[str, list[Fields]] = defaultdict(list)
+    for activity in inventory.all("activity"):
+        activities[activity.text("AutoScalingGroupName")].append(activity)
+
+    groups, all_tags = [], {}
+    gaps: list[Gap] = []
+    without_asg = dict(nodegroups)
+    for name, asg in inventory.distinct("asg", "Auto Scaling group", _asg_name).items():
+        tags = all_tags[name] = read_tags(asg)
+        key = owners.get(name, f"{tags.get(EKS_CLUSTER)}/{tags.get(EKS_NODEGROUP)}")
+        without_asg.pop(key, None)
+        managed = read_managed(nodegroups[key], nodegroups[key].text("nodegroupName")) if key in nodegroups else None
+        types = None
+        if name in resolved:
+            types = tuple(each.required("InstanceType") for each in resolved[name].children("InstanceTypes"))
+        group, assumptions = read_asg(asg, name, _launch(asg, launches), managed, types)
+        groups.append(_with_activities(group, activities[name]))
+        gaps += assumptions
+
+    described = inventory.distinct("instance type", "instance type", lambda each: each.required("InstanceType"))
+    return GroupSet(
+        groups=tuple(groups),
+        declarations=tuple(_declaration(nodegroup, launches) for nodegroup in without_asg.values()),
+        machines={name: machine for name, fields in described.items() if (machine := read_instance_type(fields))},
+        gaps=tuple(gaps),
+        all_tags=all_tags,
+    )
+
+
+def _asg_name(fields: Fields) -> str:
+    return fields.required("AutoScalingGroupName")
+
+
+def _nodegroup_key(nodegroup: Fields) -> str:
+    return f"{nodegroup.text('clusterName')}/{nodegroup.required('nodegroupName')}"
+
+
+def _launch(asg: Fields, launches: Launches) -> Launch:
+    if asg.has("LaunchConfigurationName"):
+        return launches.configuration(asg.text("LaunchConfigurationName"))
+    if (specification := template_specification(asg)).data:
+        return launches.template(specification)
+    return Launch.absent(f"the file does not say what the group launches from: {DESCRIBE_GROUPS}")
+
+
+def _declaration(nodegroup: Fields, launches: Launches) -> Declaration:
+    managed = read_managed(nodegroup, nodegroup.text("nodegroupName"))
+    launch = (
+        launches.template(nodegroup.child("launchTemplate")) if nodegroup.has("launchTemplate") else Launch.absent()
+    )
+    group = managed_node_group(nodegroup, managed, launch)
+    why = f"the node group's Auto Scaling group was not given: {DESCRIBE_GROUPS}"
+    unknown: dict[Fact, str] = {**group.unknown, "zones": why, "tags": why}
+    identity = Identity("aws", asg_names(nodegroup), managed.name, managed.cluster)
+    return Declaration(identity, (replace(group, unknown=unknown),))
+
+
+def _with_activities(group: NodeGroup, activities: list[Fields]) -> NodeGroup:
+    """Adds the launches that failed since the last that worked, and the time at which each member was launched."""
+    launched: dict[str, datetime] = {}
+    last_success, failures = LONG_AGO, []
+    for activity in activities:
+        description, status, start = (
+            activity.text("Description"),
+            activity.text("StatusCode"),
+            activity.time("StartTime"),
+        )
+        if description and not description.startswith("Launching"):
+            continue
+        if status in ("Failed", "Cancelled"):
+            failures.append(launch_failure(activity.text("StatusMessage") or description, start))
+        elif start:
+            last_success = max(last_success, start) if status == "Successful" else last_success
+            for instance in _INSTANCE_ID.findall(description):
+                launched[instance] = max(start, launched.get(instance, start))
+    members = group.members and tuple(
+        Member(member.provider_id, launched.get(member.provider_id.rpartition("/")[2])) for member in group.members
+    )
+    current = (failure for failure in failures if (failure.time or last_success) >= last_success)
+    return replace(group, members=members, failures=newest_failures(current))

@@ -1,0 +1,61 @@
+"""Attribute-based instance type selection."""
+
+from fnmatch import fnmatchcase
+
+from planner.model.groups import Machine, MinimumShape
+from providers.catalogue import ec2_types
+from providers.grouping.fields import Fields
+
+_NO_GPU_COUNT = "its InstanceRequirements ask for NVIDIA GPUs without AcceleratorCount.Min, which crashes CA"
+
+
+def minimum_shape(requirements: Fields) -> tuple[MinimumShape, str]:
+    """The figures that CA takes from a mixed policy's requirements, and why it cannot, if so."""
+    nvidia = "nvidia" in requirements.texts("AcceleratorManufacturers") and "gpu" in requirements.texts(
+        "AcceleratorTypes"
+    )
+    shape = MinimumShape(
+        cpus=requirements.child("VCpuCount").number("Min"),
+        memory_mib=requirements.child("MemoryMiB").number("Min"),
+        gpus=requirements.child("AcceleratorCount").number("Min") if nvidia else None,
+    )
+    return shape, _NO_GPU_COUNT if nvidia and shape.gpus is None else ""
+
+
+def smallest_match(requirements: Fields, arch: str) -> str | None:
+    """The catalogue's smallest type that meets the requirements on size, accelerators, maker and name."""
+    ranges = [
+        (limits.number("Min") or 0, limits.number("Max"))
+        for limits in map(requirements.child, ("VCpuCount", "MemoryMiB", "AcceleratorCount"))
+    ]
+    allowed, excluded = requirements.texts("AllowedInstanceTypes"), requirements.texts("ExcludedInstanceTypes")
+    makers, gpu_makers = requirements.texts("CpuManufacturers"), requirements.texts("AcceleratorManufacturers")
+    wants_gpu = bool(gpu_makers or requirements.texts("AcceleratorTypes"))
+    policies = {
+        "burstable": requirements.text("BurstablePerformance") or "excluded",
+        "metal": requirements.text("BareMetal") or "excluded",
+        "storage": requirements.text("LocalStorage"),
+    }
+
+    def suits(name: str, machine: Machine, traits: list[str]) -> bool:
+        figures = (machine.cpus, machine.memory_mib, machine.gpus)
+        return (
+            machine.arch == arch
+            and all(
+                least <= figure and (most is None or figure <= most)
+                for figure, (least, most) in zip(figures, ranges, strict=True)
+            )
+            and (not allowed or any(fnmatchcase(name, pattern) for pattern in allowed))
+            and not any(fnmatchcase(name, pattern) for pattern in excluded)
+            and (not makers or any(maker in traits for maker in makers))
+            and (not wants_gpu or machine.gpus > 0)
+            and (not gpu_makers or machine.gpu_vendor in gpu_makers)
+            and all(policy != ("excluded" if trait in traits else "required") for trait, policy in policies.items())
+        )
+
+    matches = [
+        (machine.gpus, machine.cpus, machine.memory_mib, not machine.nitro, name)
+        for name, machine, traits in ec2_types()
+        if suits(name, machine, traits)
+    ]
+    return min(matches)[-1] if matches else None

@@ -1,0 +1,174 @@
+"""Node groups from the output of gcloud."""
+
+from collections import Counter, defaultdict
+from shlex import quote
+
+from msgspec.structs import replace
+
+from planner.model.errors import InputError
+from planner.model.groups import LaunchFailure, Machine, Member, NodeGroup
+from planner.model.labels import GKE_NODEPOOL
+from planner.model.snapshot import Gap
+from providers.gce.pools import mig_from_url, mig_urls, read_cluster_settings, with_node_config, with_pool
+from providers.gce.template import last_segment, read_machine_type, read_metadata, url_part, with_template
+from providers.grouping.failures import launch_failure, newest_failures
+from providers.grouping.fields import Fields
+from providers.grouping.group_set import Declaration, GroupSet, Identity
+from providers.grouping.inventory import Inventory
+from providers.grouping.membership import InstanceNames
+
+LIST_TEMPLATES = "gcloud compute instance-templates list --format=json"
+
+
+class Templates:
+    """The instance templates that were given."""
+
+    def __init__(self, inventory: Inventory) -> None:
+        self._templates = inventory.distinct(
+            "instance template",
+            "instance template",
+            lambda each: _template_key(each.text("selfLink"), each.required("name")),
+        )
+
+    def apply(self, group: NodeGroup, url: str) -> NodeGroup | None:
+        name = last_segment(url)
+        if not (template := self._templates.get(_template_key(url, name)) or self._templates.get(name)):
+            return None
+        properties = template.child("properties")
+        return with_template(group, properties, read_metadata(properties), properties.child("tags").texts("items"))
+
+
+def without_template(group: NodeGroup, why: str) -> NodeGroup:
+    return replace(group, unknown={**group.unknown, "machine": why, "tags": why})
+
+
+def template_not_given(url: str) -> str:
+    return f"instance template {quote(last_segment(url))} was not given: {LIST_TEMPLATES}"
+
+
+def read_mig(mig: Fields, name: str) -> NodeGroup:
+    link = mig.text("selfLink") or mig.text("instanceGroup") or mig.text("zone") or mig.text("region")
+    zone = last_segment(mig.text("zone")) or url_part(link, "zones")
+    spread = tuple(last_segment(each.text("zone")) for each in mig.child("distributionPolicy").children("zones"))
+    return NodeGroup(
+        name=name,
+        provider="gce",
+        target=mig.size("targetSize"),
+        zones=(zone,) if zone else spread,
+        project=url_part(link, "projects"),
+        base_instance_name=mig.text("baseInstanceName"),
+        regional=not zone and bool(mig.has("region") or url_part(link, "regions")),
+        unknown={} if zone or spread else {"zones": "the group's zones are not stated"},
+    )
+
+
+def read_gce(inventory: Inventory, templates: Templates) -> GroupSet:
+    described = inventory.distinct("machine type", "machine type", lambda each: each.required("name"))
+    machines = {name: machine for name, fields in described.items() if (machine := read_machine_type(fields))}
+    clusters = list(inventory.distinct("gke cluster", "GKE cluster", lambda each: each.required("name")).values())
+    if len(clusters) > 1:
+        names = ", ".join(cluster.text("name") for cluster in clusters)
+        raise InputError(f"{clusters[-1].source}: several GKE clusters are described ({names}). Give only one.")
+    for cluster in clusters:
+        inventory.all("node pool").extend(cluster.children("nodePools"))
+    pools = inventory.distinct("node pool", "node pool", lambda each: each.required("name"))
+    owners = {(url_part(url, "zones"), last_segment(url)): pool for pool in pools.values() for url in mig_urls(pool)}
+
+    groups = []
+    for mig in inventory.distinct("mig", "managed instance group", _mig_key).values():
+        group = read_mig(mig, mig.text("name"))
+        pool = owners.pop((next(iter(group.zones), ""), group.name), None)
+        group = _complete(group, mig.text("instanceTemplate"), pool, templates, machines)
+        # A project's list also holds the MIGs of its other clusters.
+        if pool or not (clusters and group.kube_env and GKE_NODEPOOL in group.kube_env.labels):
+            groups.append(group)
+    groups, gaps = _with_distinct_names(groups)
+
+    declarations = []
+    for name, pool in pools.items():
+        urls = [url for url in mig_urls(pool) if (url_part(url, "zones"), last_segment(url)) in owners]
+        if len(urls) < len(mig_urls(pool)):
+            groups += [_complete(mig_from_url(url), "", pool, templates, machines) for url in urls]
+            continue
+        migs = [mig_from_url(url) for url in urls] or pool_migs(name, pool.texts("locations"))
+        members = tuple(_complete(mig, "", pool, templates, machines) for mig in migs)
+        declarations.append(Declaration(Identity("gce", tuple(map(last_segment, urls)), name), members))
+    found = GroupSet(
+        groups=_with_instances(groups, inventory),
+        declarations=tuple(declarations),
+        machines=machines,
+        gaps=tuple(gaps),
+        gke=bool(pools),
+    )
+    return sum(map(read_cluster_settings, clusters), found)
+
+
+def pool_migs(pool: str, zones: tuple[str, ...]) -> list[NodeGroup]:
+    """Stand-ins for MIGs whose generated names are not known."""
+    if not zones:
+        return [
+            NodeGroup(pool, "gce", unknown={"zones": "the pool takes the zones of its cluster, which was not given"})
+        ]
+    return [NodeGroup(f"{pool}-{zone}", "gce", zones=(zone,)) for zone in sorted(set(zones))]
+
+
+def _template_key(url: str, name: str) -> str:
+    region = url_part(url, "regions")
+    return f"{region}/{name}" if region else name
+
+
+def _mig_key(mig: Fields) -> str:
+    return f"{mig.required('name')} in {last_segment(mig.text('zone') or mig.text('region')) or 'an unstated zone'}"
+
+
+def _complete(
+    group: NodeGroup, url: str, pool: Fields | None, templates: Templates, machines: dict[str, Machine]
+) -> NodeGroup:
+    built = templates.apply(group, url)
+    if pool is None:
+        return built or without_template(group, template_not_given(url))
+    name = pool.text("name")
+    return with_pool(built or with_node_config(group, pool, name, machines), pool, name)
+
+
+def _with_distinct_names(groups: list[NodeGroup]) -> tuple[list[NodeGroup], list[Gap]]:
+    """A MIG's name is unique only in its zone."""
+    shared = [name for name, count in Counter(group.name for group in groups).items() if count > 1]
+    renamed = [
+        replace(group, name=f"{group.name}@{'+'.join(group.zones)}") if group.name in shared else group
+        for group in groups
+    ]
+    return renamed, [Gap(f"Several zones have a MIG named {name}. Each is shown as {name}@ZONE.") for name in shared]
+
+
+def _with_instances(groups: list[NodeGroup], inventory: Inventory) -> tuple[NodeGroup, ...]:
+    """Adds members and failures. gcloud does not say which group it listed, so instances are matched by name."""
+    names = InstanceNames(groups)
+    members: defaultdict[str, set[str]] = defaultdict(set)
+    failures: defaultdict[str, list[LaunchFailure]] = defaultdict(list)
+    for instance in inventory.all("managed instance"):
+        provider_id = _provider_id(instance.text("instance"))
+        owner = names.owner(provider_id)
+        members[owner].add(provider_id)
+        errors = instance.child("lastAttempt").child("errors").children("errors")
+        failures[owner] += [_failure(error, instance) for error in errors]
+    for entry in inventory.all("mig error"):
+        details = entry.child("instanceActionDetails")
+        if details.text("action", "CREATING").startswith(("CREATING", "RECREATING")):
+            failures[names.owner(_provider_id(details.text("instance")))].append(_failure(entry.child("error"), entry))
+    return tuple(
+        replace(
+            group,
+            members=tuple(map(Member, sorted(members[group.name]))) or None,
+            failures=newest_failures(failures[group.name]),
+        )
+        for group in groups
+    )
+
+
+def _provider_id(url: str) -> str:
+    return f"gce://{url_part(url, 'projects')}/{url_part(url, 'zones')}/{last_segment(url)}"
+
+
+def _failure(error: Fields, entry: Fields) -> LaunchFailure:
+    return launch_failure(": ".join(filter(None, (error.text("code"), error.text("message")))), entry.time("timestamp"))
