@@ -1,0 +1,53 @@
+"""The scheduler's turn before CA's: new pods meet the nodes that exist."""
+
+from collections import Counter
+
+from planner.analysis.scenario import Scenario
+from planner.autoscaler.pending import Waiting, why_ignored
+from planner.autoscaler.world import World
+from planner.model.pods import WorkloadId
+from planner.scheduling.chance import Chance
+from planner.scheduling.scheduler import LARGEST_SAMPLE, SCORES_PER_PASS, Scheduled, arrival_order, schedule
+from planner.scheduling.shape import Demand, Shape
+
+
+def interleave(new: Demand, chance: Chance) -> list[Shape]:
+    """Controllers work side by side: each starts at its own moment, and makes its pods at its own pace."""
+    clocks: dict[WorkloadId, float] = {}
+    timed = []
+    for shape, count in new.items():
+        if shape.workload not in clocks:
+            clocks[shape.workload] = chance.fraction() * 4 * len(new) ** 0.5
+        for _ in range(count):
+            clocks[shape.workload] += chance.fraction()
+            timed.append((clocks[shape.workload], shape))
+    return [shape for _, shape in sorted(timed, key=lambda each: each[0])]
+
+
+class Arrivals:
+    def __init__(self, world: World, scenario: Scenario) -> None:
+        self._world = world
+        self._waiting = Counter({shape: len(each.pods) for shape, each in world.waiting.items() if not each.nominated})
+        self._retry = scenario.disturbed
+        self.new: Demand = {}
+        for pods in scenario.arriving:
+            for shape, members in world.compiler.shapes(pods):
+                self.new[shape] = len(members)
+                world.waiting[shape] = Waiting(shape, tuple(members), why_ignored(shape, members[0], world.settings))
+        scored = sum(self.new.values()) + (self._waiting.total() if self._retry else 0)
+        self.work = min(SCORES_PER_PASS, scored * min(LARGEST_SAMPLE, len(world.hosts)))
+
+    def can_be_bound(self, shape: Shape) -> bool:
+        return shape not in self._world.waiting or self._world.waiting[shape].is_schedulable
+
+    def schedule(self, chance: Chance) -> Scheduled:
+        """Place what can be placed. The result's pending pods include those that were never tried."""
+        retried = {shape: n for shape, n in self._waiting.items() if self._retry and self.can_be_bound(shape)}
+        new = {shape: count for shape, count in self.new.items() if self.can_be_bound(shape)}
+        # Pods that already wait are ahead in the queue. A single workload has no order to draw.
+        queue = arrival_order(retried, chance) + (
+            interleave(new, chance) if len(new) > 1 else arrival_order(new, chance)
+        )
+        result = schedule(queue, self._world.fits, chance)
+        result.pending.update(self._waiting + Counter(self.new) - Counter(retried) - Counter(new))
+        return result

@@ -1,0 +1,238 @@
+"""The node that really joins when a group grows, with the source of each fact."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from planner.analysis import kubelet
+from planner.autoscaler.faces import aws_tags, gce
+from planner.autoscaler.faces.aws import EKS_EFFECTS
+from planner.autoscaler.faces.builder import beta_labels
+from planner.autoscaler.group import Group
+from planner.autoscaler.readiness import is_startup_taint, lasting_taints
+from planner.autoscaler.world import World
+from planner.model import labels as keys
+from planner.model.groups import Machine, NodeGroup
+from planner.model.nodes import Node
+from planner.model.quantity import CPU, GPU, MEMORY, PODS, STORAGE, Resources
+from planner.model.record import Labels
+from planner.model.taints import Taint
+from planner.scheduling.hosts import PER_NODE_LABELS, Host, Template
+
+T = TypeVar("T")
+LIVE, ESTIMATED, ASSUMED, WELL_KNOWN = "live nodes", "estimated", "assumed as advertised", "kubelet and cloud"
+MANAGED = "managed node group"
+
+# Labels that operators add once a node has joined. Without a live node, nothing says which it will get.
+_OPERATOR_LABELS = ("feature.node.kubernetes.io/", "nvidia.com/", "amd.com/", "vpc.amazonaws.com/", "bottlerocket.aws/")
+_PLATFORM_LABELS = (
+    *("topology.", "node.kubernetes.io/", "k8s.io/cloud-provider-aws", "k8s.amazonaws.com/eniConfig"),
+    *("eks.amazonaws.com/", "alpha.eksctl.io/", "node-lifecycle", "kops.k8s.io/", "cloud.google.com/"),
+    *("iam.gke.io/", "addon.gke.io/", "node.gke.io/", "disk-type.gke.io/", "sandbox.gke.io/"),
+)
+_MANAGED_ONLY = tuple(
+    f"eks.amazonaws.com/{name}" for name in ("nodegroup-image", "sourceLaunchTemplateId", "sourceLaunchTemplateVersion")
+)
+# Taints that an agent removes once it runs on the node.
+_AGENT_TAINTS = ("/agent-not-ready", "cni.istio.io/not-ready", "readiness.k8s.io/", "node.cilium.io/")
+# A label on this many nodes, and on all of them, is taken as a controller's work and not a person's.
+_UNANIMOUS = 3
+
+
+def is_agent_taint(taint: Taint) -> bool:
+    return any(mark in taint.key for mark in _AGENT_TAINTS)
+
+
+def joins_later(key: str) -> bool:
+    return key.startswith(_OPERATOR_LABELS + _PLATFORM_LABELS)
+
+
+@dataclass(frozen=True, eq=False)
+class Booted:
+    # Its residents are the DaemonSet and static pods that it will run.
+    template: Template
+    zone: str
+    instance_type: str
+    # Taints that it boots with and soon loses.
+    startup_taints: tuple[Taint, ...]
+    label_sources: dict[str, str]
+    taint_sources: dict[Taint, str]
+    resource_sources: dict[str, str]
+    # Why it may have other labels or taints than these. Empty when they are known.
+    incomplete: str
+    # Label keys, or their prefixes, that it may get with values that caplan cannot know.
+    open_labels: tuple[str, ...]
+
+    def may_have(self, key: str) -> bool:
+        return key not in self.template.labels and (bool(self.incomplete) or key.startswith(self.open_labels))
+
+
+def _common(collections: Iterable[Iterable[T]]) -> list[T]:
+    listed = [list(each) for each in collections]
+    shared = set(listed[0]).intersection(*listed[1:]) if listed else set()
+    return [item for item in listed[0] if item in shared] if listed else []
+
+
+class BootedFaces:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._built: dict[tuple[str, str, str], Booted | None] = {}
+        nodes = world.nodes.values()
+        self._zone_ids = {
+            node.labels.get(keys.ZONE): id_ for node in nodes if (id_ := node.labels.get(keys.AWS_ZONE_ID))
+        }
+        self._regions = {node.labels.get(keys.ZONE): name for node in nodes if (name := node.labels.get(keys.REGION))}
+        self._has_ebs_driver = not nodes or any(keys.EBS_ZONE in node.labels for node in nodes)
+        self._prefix_delegation = any(
+            node.allocatable.amount(PODS) > kubelet.eni_pod_limit(machine)
+            for node in nodes
+            if keys.EKS_NODEGROUP in node.labels
+            and (machine := world.snapshot.machines.get(node.labels.get(keys.INSTANCE_TYPE, "")))
+        )
+
+    def of(self, group: Group, zone: str | None = None, instance_type: str | None = None) -> Booted | None:
+        """By default in the group's first zone and of its first type. None when its machine is not known."""
+        key = group.name, zone or self.zones(group)[0], instance_type or (*group.facts.instance_types, "")[0]
+        if key not in self._built:
+            self._built[key] = self._build(group, *key[1:])
+        return self._built[key]
+
+    def variants(self, group: Group) -> list[Booted]:
+        """Every zone with every instance type, the default first."""
+        types = group.facts.instance_types or ("",)
+        return [found for kind in types for zone in self.zones(group) if (found := self.of(group, zone, kind))]
+
+    def zones(self, group: Group) -> list[str]:
+        return list(group.facts.zones) or sorted({node.labels.get(keys.ZONE, "") for node in group.nodes}) or [""]
+
+    def _build(self, group: Group, zone: str, instance_type: str) -> Booted | None:
+        world, facts = self._world, group.facts
+        live = [node for node in group.nodes if world.states[node.name] == "ready"]
+        machine = world.snapshot.machines.get(instance_type)
+        if (measured := self._resources(group, live, instance_type, machine)) is None:
+            return None
+        capacity, allocatable, resource_sources = measured
+        unread = "nothing says how its nodes boot" if facts.boot is None else facts.boot.incomplete
+        unread = unread or facts.unknown.get("managed", "")
+
+        layers = self._label_layers(group, live, bool(unread))
+        layers.append((WELL_KNOWN, self._placement_labels(facts, zone, instance_type, machine, live)))
+        labels = {key: value for _, layer in layers for key, value in layer.items() if key not in PER_NODE_LABELS}
+        taint_sources = self._taints(group, live, bool(unread))
+        startup = tuple(
+            each for each in taint_sources if is_agent_taint(each) or is_startup_taint(each, world.settings)
+        )
+        taints = lasting_taints(tuple(each for each in taint_sources if each not in startup), world.settings)
+
+        probe = Host(group.name, world.compiler.template(labels, taints, allocatable))
+        residents = [daemon.real for daemon in world.faces.daemons if daemon.runs_on(probe)]
+        residents += [shape for node in live[:1] for shape in world.hosts[node.name].pods if shape.pods.is_mirror]
+        limits = live[0].volume_limits if live else {}
+        open_labels = () if live else _OPERATOR_LABELS + (_MANAGED_ONLY if facts.managed else ())
+        open_labels += (keys.AWS_ZONE_ID, "k8s.io/cloud-provider-aws") if facts.provider == "aws" else ()
+        return Booted(
+            world.compiler.template(labels, taints, allocatable, capacity, residents=residents, volume_limits=limits),
+            zone,
+            instance_type,
+            startup,
+            {key: source for source, layer in layers for key in layer if key in labels},
+            taint_sources,
+            resource_sources,
+            incomplete="" if live else unread,
+            open_labels=open_labels + (() if zone else keys.ZONE_LABELS),
+        )
+
+    def _label_layers(self, group: Group, live: list[Node], unread: bool) -> list[tuple[str, Labels]]:
+        """In rising precedence."""
+        facts = group.facts
+        shown = dict(_common(node.labels.items() for node in live))
+        declared_anew = facts.origin in ("eksctl", "terraform")
+        if not unread and (len(live) < _UNANIMOUS or declared_anew):
+            shown = {key: value for key, value in shown.items() if joins_later(key)}
+        advertised = {} if live else _advertised_labels(facts)
+        layers = [
+            (ASSUMED, {key: value for key, value in advertised.items() if unread or key.startswith(_OPERATOR_LABELS)}),
+            (LIVE, shown),
+        ]
+        if facts.boot:
+            layers.append((facts.boot.source, facts.boot.labels))
+        if managed := facts.managed:
+            derived = {keys.EKS_NODEGROUP: managed.name, keys.EKS_CAPACITY_TYPE: managed.capacity_type or "ON_DEMAND"}
+            layers.append((MANAGED, derived | managed.labels))
+        if facts.pool:
+            layers.append(("node pool", {keys.GKE_NODEPOOL: facts.pool.name}))
+        return layers
+
+    def _placement_labels(
+        self, facts: NodeGroup, zone: str, instance_type: str, machine: Machine | None, live: list[Node]
+    ) -> Labels:
+        shown = live[0].labels if live else {}
+        advertised_os = facts.kube_env.os if facts.kube_env else _advertised_labels(facts).get(keys.OS, "linux")
+        known_family = facts.boot is not None and (facts.boot.family == "windows" or not facts.boot.incomplete)
+        os = (
+            ("windows" if facts.boot.family == "windows" else "linux") if facts.boot and known_family else advertised_os
+        )
+        arch = machine.arch if machine and facts.origin != "nodes" else shown.get(keys.ARCH, "amd64")
+        if facts.kube_env and facts.kube_env.arch == "arm64":
+            arch = "arm64"
+        labels = {keys.OS: shown.get(keys.OS, os), keys.ARCH: arch, keys.INSTANCE_TYPE: instance_type}
+        labels |= {keys.BETA_OS: labels[keys.OS], keys.BETA_ARCH: arch}
+        if facts.provider == "gce":
+            labels |= gce.zone_labels(zone)
+        else:
+            labels |= {
+                keys.ZONE: zone,
+                keys.REGION: self._regions.get(zone) or self._world.snapshot.region or zone[:-1],
+            }
+            labels |= {
+                keys.EBS_ZONE: zone if self._has_ebs_driver else "",
+                keys.AWS_ZONE_ID: self._zone_ids.get(zone, ""),
+            }
+        return {key: value for key, value in (labels | beta_labels(labels)).items() if value}
+
+    def _taints(self, group: Group, live: list[Node], unread: bool) -> dict[Taint, str]:
+        facts, found = group.facts, dict[Taint, str]()
+        shown = _common(lasting_taints(node.taints, self._world.settings) for node in live)
+        if unread:
+            assumed = facts.kube_env.taints if facts.kube_env else aws_tags.taints_from(facts.tags)
+            found = dict.fromkeys(shown, LIVE) if live else dict.fromkeys(assumed, ASSUMED)
+        if facts.boot:
+            found |= dict.fromkeys(facts.boot.taints, facts.boot.source)
+        for taint in facts.managed.taints if facts.managed else ():
+            found[Taint(taint.key, taint.value or "", EKS_EFFECTS.get(taint.effect, taint.effect))] = MANAGED
+        if facts.pool and facts.accelerators and not any(taint.key == GPU for taint in found):
+            # GKE taints GPU nodes itself.
+            found |= {taint: LIVE for taint in shown if taint.key == GPU}
+        return found
+
+    def _resources(
+        self, group: Group, live: list[Node], instance_type: str, machine: Machine | None
+    ) -> tuple[Resources, Resources, dict[str, str]] | None:
+        facts, boot = group.facts, group.facts.boot
+        alike = [node for node in live if node.labels.get(keys.INSTANCE_TYPE, instance_type) == instance_type]
+        resized = facts.origin in ("eksctl", "terraform") and boot and (boot.max_pods or boot.kube_reserved)
+        if (alike and not resized) or (live and not machine):
+            smallest = min(alike or live, key=lambda node: node.allocatable.amount(MEMORY))
+            return smallest.full_capacity, smallest.allocatable, dict.fromkeys(smallest.allocatable, LIVE)
+        if machine is None:
+            return None
+        if facts.provider == "aws":
+            capacity, allocatable = kubelet.estimate_aws(facts, machine, prefix_delegation=self._prefix_delegation)
+        else:
+            capacity, allocatable = kubelet.estimate_gce(facts, machine)
+        # Device plugins add extended resources, and only a live node or a tag says which.
+        extended: Mapping[str, int] = {}
+        if live:
+            extended = {name: amount for name, amount in live[0].allocatable.items() if name not in allocatable}
+        elif facts.provider == "aws":
+            extended = aws_tags.resources_from(facts.tags | (facts.managed.tags if facts.managed else {}))
+        hardware = (CPU, MEMORY, PODS, STORAGE) + (() if GPU in allocatable else (GPU,))
+        extended = {name: amount for name, amount in extended.items() if name not in hardware}
+        sources = dict.fromkeys(allocatable, ESTIMATED) | dict.fromkeys(extended, LIVE if live else ASSUMED)
+        return capacity | extended, allocatable | extended, sources
+
+
+def _advertised_labels(facts: NodeGroup) -> Labels:
+    if facts.kube_env:
+        return facts.kube_env.labels
+    return aws_tags.labels_from({key: value for key, value in facts.tags.items() if aws_tags.LABEL_TAG in key})

@@ -1,0 +1,17 @@
+"""A cluster with a change applied, ready to be simulated."""
+
+from dataclasses import dataclass
+
+from planner.model.pods import PodSet
+from planner.model.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Scenario:
+    snapshot: Snapshot
+    # New pods. The scheduler meets them before CA does.
+    arriving: tuple[PodSet, ...] = ()
+    # Pods or nodes have changed, so the scheduler tries the pending pods again.
+    disturbed: bool = False
+    # What was changed, in words.
+    changes: tuple[str, ...] = ()

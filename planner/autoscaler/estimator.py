@@ -1,0 +1,110 @@
+"""CA's binpacking estimator: how many nodes of one template the pending pods would fill."""
+
+from planner.model.labels import HOSTNAME
+from planner.model.quantity import CPU, MEMORY, PODS, Resources
+from planner.scheduling.chance import Chance
+from planner.scheduling.cluster import Cluster
+from planner.scheduling.fit import Fit
+from planner.scheduling.hosts import Host, Template
+from planner.scheduling.rejection import Cause
+from planner.scheduling.shape import Demand, Shape
+
+
+def scored_requests(shape: Shape) -> Resources:
+    """The requests by which CA orders classes and measures waste."""
+    return shape.requests if shape.compiler.behaviour.scores_use_full_requests else shape.spec.container_requests
+
+
+def copies_that_fit(shape: Shape, free: int) -> int:
+    """How many pods of a shape the free resources hold."""
+    amount = shape.compiler.lanes.amount
+    needs = ((PODS, 1), *shape.requests.items())
+    return max(0, min(amount(free, name) // needed for name, needed in needs if needed))
+
+
+def estimate(
+    classes: dict[Fit, int], template: Template, limit: int | None, cluster: Cluster, chance: Chance
+) -> tuple[int, Demand]:
+    """The number of nodes that receive a pod, and the pods placed. Every class must pass on an empty node."""
+    cpu, memory = template.allocatable.amount(CPU), template.allocatable.amount(MEMORY)
+
+    def score(fit: Fit) -> float:
+        requests = scored_requests(fit.shape)
+        return (requests.amount(CPU) / cpu if cpu > 0 else 0) + (requests.amount(MEMORY) / memory if memory > 0 else 0)
+
+    plain = {fit for fit in classes if fit.is_plain}
+    with cluster.fork():
+        trial = _Trial(template, limit, cluster, chance, visible=len(plain) < len(classes))
+        placed = {
+            fit.shape: (trial.pack_plain if fit in plain else trial.pack)(fit, classes[fit])
+            for fit in sorted(chance.shuffled(list(classes)), key=score, reverse=True)
+        }
+        return trial.used_nodes(), {shape: count for shape, count in placed.items() if count}
+
+
+class _Trial:
+    def __init__(self, template: Template, limit: int | None, cluster: Cluster, chance: Chance, visible: bool) -> None:
+        self._template, self._limit, self._cluster, self._chance = template, limit, cluster, chance
+        # New nodes join the cluster only if some filter would notice them.
+        self._visible = visible
+        self._hosts: list[Host] = []
+        self._older_nodes_used: set[Host] = set()
+        self._may_grow = True
+
+    def used_nodes(self) -> int:
+        return len(self._older_nodes_used.union(host for host in self._hosts if host.free != self._template.free))
+
+    def pack_plain(self, fit: Fit, count: int) -> int:
+        """`pack` for pods that only need room. Nothing reads their placements, so they are not recorded."""
+        need, left = fit.shape.need, count
+        candidates = fit.with_room(self._hosts)
+        while left and (host := fit.draw(candidates, self._chance)):
+            host.free -= need
+            left -= 1
+        per_node = copies_that_fit(fit.shape, self._template.free) if left else 0
+        while left and (host := self._add_host()):
+            taken = min(left, per_node)
+            host.free -= need * taken
+            left -= taken
+        return count - left
+
+    def pack(self, fit: Fit, count: int) -> int:
+        placed = 0
+        candidates = fit.with_room(self._hosts)
+        while placed < count and (host := fit.draw(candidates, self._chance)):
+            self._cluster.place(fit.shape, host)
+            placed += 1
+        while placed < count and self._may_grow and (host := self._grow(fit)):
+            self._cluster.place(fit.shape, host)
+            placed += 1
+        return placed
+
+    def _grow(self, fit: Fit) -> Host | None:
+        if self._hosts:
+            newest = self._hosts[-1]
+            if fit.passes(newest):
+                return newest
+            if other := self._other_node_for_spread(fit, newest):
+                self._older_nodes_used.add(other)
+                return other
+            if newest.free == self._template.free:
+                return None
+        fresh = self._add_host()
+        return fresh if fresh and fit.passes(fresh) else None
+
+    def _other_node_for_spread(self, fit: Fit, newest: Host) -> Host | None:
+        shape = fit.shape
+        by_host = any(each.topology_key == HOSTNAME for each in shape.spec.topology_spread_constraints)
+        if not by_host or not shape.compiler.behaviour.hostname_spread_tries_other_nodes:
+            return None
+        if fit.rejections(newest)[0].cause is not Cause.SPREAD_SKEW:
+            return None
+        return fit.draw([host for host in fit.candidates() if not host.template.unschedulable], self._chance)
+
+    def _add_host(self) -> Host | None:
+        if self._limit is not None and len(self._hosts) >= self._limit:
+            self._may_grow = False
+            return None
+        host = Host(f"estimated node {len(self._hosts)}", self._template)
+        self._hosts.append(host)
+        return self._cluster.add_host(host) if self._visible else host

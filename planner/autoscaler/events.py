@@ -1,0 +1,125 @@
+"""CA's own words: the NotTriggerScaleUp event."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from planner.autoscaler.limits import Limits, Stop
+from planner.autoscaler.loop import Outcome, enter_autoscaler_view
+from planner.autoscaler.world import World
+from planner.model.quantity import PODS
+from planner.model.versions import Behaviour
+from planner.scheduling.hosts import Host
+from planner.scheduling.rejection import Cause, Rejection
+from planner.scheduling.shape import Shape
+
+_PREFIX = "pod didn't trigger scale-up: "
+_NODE_CAP_EVENT = _PREFIX + "max total nodes in cluster reached"
+
+_NO_MATCH = "node(s) didn't match "
+_REASONS = {
+    Cause.TERMS_CONFLICT: "pod affinity terms conflict",
+    Cause.CLAIM_MISSING: 'persistentvolumeclaim "{subject}" not found',
+    Cause.CLAIM_DELETING: 'persistentvolumeclaim "{subject}" is being deleted',
+    Cause.CLAIM_LOST: 'persistentvolumeclaim "{subject}" bound to non-existent persistentvolume "{wanted}"',
+    Cause.CLAIM_UNBOUND: "pod has unbound immediate PersistentVolumeClaims",
+    Cause.VOLUME_MISSING: 'persistentvolume "{subject}" not found',
+    Cause.NODE_PINNED: _NO_MATCH + "Pod's node affinity/selector",
+    Cause.CORDONED: "node(s) were unschedulable",
+    Cause.TAINT: "node(s) had untolerated taint(s)",
+    Cause.NODE_SELECTOR: _NO_MATCH + "Pod's node affinity/selector",
+    Cause.NODE_AFFINITY: _NO_MATCH + "Pod's node affinity/selector",
+    Cause.HOST_PORT: "node(s) didn't have free ports for the requested pod ports",
+    Cause.RESOURCE: "Insufficient {subject}",
+    Cause.DISK_IN_USE: "node(s) had no available disk",
+    Cause.CLAIM_IN_USE: (
+        "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode "
+        "already in-use by another pod"
+    ),
+    Cause.ATTACH_LIMIT: "node(s) exceed max volume count",
+    Cause.VOLUME_AFFINITY: _NO_MATCH + "PersistentVolume's node affinity",
+    Cause.NO_VOLUME_TO_BIND: "node(s) didn't find available persistent volumes to bind",
+    Cause.STORAGE_FULL: "node(s) did not have enough free storage",
+    Cause.VOLUME_ZONE: "node(s) had no available volume zone",
+    Cause.SPREAD_KEY_MISSING: _NO_MATCH + "pod topology spread constraints (missing required label)",
+    Cause.SPREAD_SKEW: _NO_MATCH + "pod topology spread constraints",
+    Cause.POD_AFFINITY: _NO_MATCH + "pod affinity rules",
+    Cause.POD_ANTI_AFFINITY: _NO_MATCH + "pod anti-affinity rules",
+    Cause.REPELLED: "node(s) didn't satisfy existing pods anti-affinity rules",
+}
+# These plugins give all their reasons. The others stop at the first.
+_GIVEN_TOGETHER = ({Cause.RESOURCE}, {Cause.VOLUME_AFFINITY, Cause.NO_VOLUME_TO_BIND, Cause.STORAGE_FULL})
+
+
+def _reason(rejection: Rejection, behaviour: Behaviour) -> str:
+    cause = rejection.cause
+    if rejection.taint and not behaviour.taint_reason_is_anonymous:
+        return f"node(s) had untolerated taint {{{rejection.taint.key}: {rejection.taint.value}}}"
+    if cause is Cause.RESOURCE and rejection.subject == PODS:
+        return "Too many pods"
+    if cause is Cause.VOLUME_AFFINITY and not behaviour.new_volume_affinity_reason:
+        return "node(s) had volume node affinity conflict"
+    if cause is Cause.CLAIM_IN_USE and not behaviour.new_single_pod_claim_reason:
+        return "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
+    return _REASONS[cause].format(subject=rejection.subject, wanted=rejection.wanted)
+
+
+def _first_plugin_reasons(rejections: list[Rejection], behaviour: Behaviour) -> list[str]:
+    first = rejections[0]
+    if first.cause is Cause.NODE_PINNED and behaviour.name_pins_give_no_reason:
+        return []
+    together = next((causes for causes in _GIVEN_TOGETHER if first.cause in causes), None)
+    given = [each for each in rejections if each.cause in together] if together else [first]
+    return list(dict.fromkeys(_reason(each, behaviour) for each in given))
+
+
+def _skip_reason(stop: Stop, behaviour: Behaviour) -> str:
+    names = ", ".join(stop.names)
+    if stop.kind == "totals":
+        as_quota = f'exceeded quota: "cluster-wide", resources: {names}'
+        return as_quota if behaviour.totals_are_quotas else f"max cluster {names} limit reached"
+    words = {"backoff": "in backoff after failed scale-up", "maximum": "max node group size reached"}
+    return words.get(stop.kind, "not ready for scale-up")
+
+
+def _not_triggered(reasons: Iterable[str]) -> str:
+    """The counts are of groups."""
+    counted = sorted(Counter(reasons).items(), key=lambda item: (-item[1], item[0]))
+    return _PREFIX + ", ".join(f"{count} {reason}" for reason, count in counted)
+
+
+def events_at_rest(world: World, outcome: Outcome) -> dict[Shape, str]:
+    """The event for each unhelped shape that passes on no group's template."""
+    behaviour, cluster = world.settings.behaviour, world.cluster
+    if not outcome.unhelped:
+        return {}
+    with cluster.fork():
+        enter_autoscaler_view(world)
+        limits = Limits(world, outcome.fleet)
+        limits.measure(outcome.faces)
+        if halt := limits.halt():
+            has_event = halt.kind == "node-cap" and behaviour.node_cap_has_event
+            return dict.fromkeys(outcome.unhelped, _NODE_CAP_EVENT) if has_event else {}
+        _restore_packing(world, outcome)
+        reasons: dict[Shape, list[str]] = {shape: [] for shape in outcome.unhelped}
+        for group in world.managed:
+            if stop := limits.skip(group):
+                for found in reasons.values():
+                    found.append(_skip_reason(stop, behaviour))
+                continue
+            with cluster.fork():
+                probe = cluster.add_host(Host("template node", outcome.faces[group].template))
+                for shape in list(reasons):
+                    if rejections := world.fits[shape].rejections(probe):
+                        reasons[shape] += _first_plugin_reasons(rejections, behaviour)
+                    else:
+                        del reasons[shape]
+    return {shape: _not_triggered(found) for shape, found in reasons.items()}
+
+
+def _restore_packing(world: World, outcome: Outcome) -> None:
+    for shape, host in outcome.on_real_nodes:
+        world.cluster.place(shape, host)
+    for number, (group, template, pods) in enumerate(outcome.nodes):
+        host = world.cluster.add_host(Host(f"upcoming node {number}", template, group))
+        for shape, count in pods.items():
+            world.cluster.place(shape, host, count)

@@ -1,0 +1,1 @@
+"""Expanders narrow CA's options and keep ties."""

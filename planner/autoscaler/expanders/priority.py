@@ -1,0 +1,26 @@
+"""priority."""
+
+from planner.autoscaler.discovery import group_id
+from planner.autoscaler.patterns import compile_pattern
+from planner.model.groups import NodeGroup
+from planner.model.snapshot import Autoscaler
+
+LOWEST_PRIORITY = -1
+
+
+class Priorities:
+    def __init__(self, autoscaler: Autoscaler) -> None:
+        # One bad pattern makes CA ignore the whole ConfigMap.
+        self.problem = autoscaler.priorities_problem
+        try:
+            self._patterns = [
+                (priority, compile_pattern(pattern))
+                for priority, patterns in (autoscaler.priorities or {}).items()
+                for pattern in patterns
+            ]
+        except ValueError as error:
+            self._patterns, self.problem = [], str(error)
+
+    def of(self, group: NodeGroup) -> int | None:
+        matched = (priority for priority, matches in self._patterns if matches(group_id(group)))
+        return max((priority for priority in matched if priority >= LOWEST_PRIORITY), default=None)

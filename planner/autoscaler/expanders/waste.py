@@ -1,0 +1,16 @@
+"""least-waste."""
+
+from planner.autoscaler.estimator import scored_requests
+from planner.autoscaler.option import Option
+from planner.model.quantity import CPU, MEMORY
+
+
+def waste(option: Option) -> float:
+    """The unrequested share of CPU plus that of memory. It is measured against capacity, without DaemonSets."""
+
+    def share(resource: str) -> float:
+        capacity = option.nodes * option.template.capacity.amount(resource)
+        requested = sum(scored_requests(shape).amount(resource) * count for shape, count in option.pods.items())
+        return (capacity - requested) / capacity if capacity else 1.0
+
+    return share(CPU) + share(MEMORY)

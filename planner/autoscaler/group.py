@@ -1,0 +1,50 @@
+"""A node group as CA sees it."""
+
+from dataclasses import dataclass
+
+from planner.autoscaler.discovery import Membership
+from planner.autoscaler.faces import Face, aws_tags
+from planner.model.groups import NodeGroup
+from planner.model.nodes import Node
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    facts: NodeGroup
+    membership: Membership
+    nodes: tuple[Node, ...]
+    target: int
+    # Nodes that are ordered and not yet ready.
+    upcoming: int
+    # Instances that have had their time to join the cluster, and have not.
+    never_joined: tuple[str, ...]
+    unhealthy: bool
+    # The error that put it in backoff.
+    backoff: str | None
+    # None when neither CA nor caplan can build it.
+    advertised: Face | None
+    # One entry for each live node that CA might copy.
+    samples: tuple[Face, ...]
+    # What CA falls back on when it has neither.
+    last_resort: Face | None = None
+
+    @property
+    def name(self) -> str:
+        return self.facts.name
+
+    @property
+    def is_managed(self) -> bool:
+        return not self.membership.excluded
+
+    @property
+    def face(self) -> Face | None:
+        """The template that CA uses now. Where members differ, one of those that it might."""
+        return self.samples[0] if self.samples else self.advertised or self.last_resort
+
+    @property
+    def options(self) -> dict[str, str]:
+        """Per-group autoscaling options, as written."""
+        facts = self.facts
+        if facts.provider == "aws":
+            return aws_tags.options_from(facts.tags)
+        return facts.kube_env.options if facts.kube_env else {}

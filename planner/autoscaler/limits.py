@@ -1,0 +1,151 @@
+"""Everything that caps a scale-up."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from planner.autoscaler.faces import Face
+from planner.autoscaler.fleet import Fleet
+from planner.autoscaler.group import Group
+from planner.autoscaler.readiness import too_many_unready
+from planner.autoscaler.world import World
+from planner.model.labels import ACCELERATOR_LABELS
+from planner.model.quantity import CPU, GPU, MEMORY
+from planner.scheduling.hosts import Template
+
+StopKind = Literal[
+    "unhealthy", "backoff", "maximum", "no-template", "totals", "node-cap", "cluster-unhealthy", "broken-template"
+]
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why CA cannot grow a group."""
+
+    kind: StopKind
+    # The totals that are used up, or the groups whose templates are broken.
+    names: tuple[str, ...] = ()
+    limit: int = 0
+
+
+def smallest(limits: Iterable[int | None]) -> int | None:
+    """None means unlimited."""
+    return min((limit for limit in limits if limit is not None), default=None)
+
+
+def node_usage(template: Template) -> dict[str, int]:
+    """What one node counts for in the cluster's totals."""
+    usage = {CPU: template.capacity.amount(CPU), MEMORY: template.capacity.amount(MEMORY)}
+    for label in ACCELERATOR_LABELS.values():
+        if kind := template.labels.get(label):
+            usage[kind] = template.allocatable.amount(GPU)
+    return usage
+
+
+class Limits:
+    """The limits in one run of CA. Call `measure` whenever the fleet or the faces have changed."""
+
+    def __init__(self, world: World, fleet: Fleet) -> None:
+        self._world, self._fleet, self._settings = world, fleet, world.settings
+        as_quotas = world.settings.behaviour.totals_are_quotas
+        managed = {group.name for group in world.managed}
+        self._counted_nodes = self.ready_nodes = 0
+        self._fixed_usage: Counter[str] = Counter()
+        for host in world.cluster.hosts:
+            state = world.states.get(host.name, "ready")
+            ready = state == "ready" and not host.template.unschedulable
+            counted = state != "starting" if as_quotas else ready
+            self.ready_nodes += ready
+            self._counted_nodes += counted
+            if counted and (as_quotas or host.group not in managed) and host.label("type") != "virtual-kubelet":
+                self._fixed_usage.update(node_usage(host.template))
+        self._sizes = fleet.upcoming if as_quotas else fleet.targets
+        self._usage: dict[Group, dict[str, int]] = {}
+        self._left: dict[str, int] = {}
+        self._pool_members: dict[str, list[str]] = {}
+        for group in world.managed:
+            if group.facts.pool:
+                self._pool_members.setdefault(group.facts.pool.name, []).append(group.name)
+
+    @classmethod
+    def at_rest(cls, world: World, fleet: Fleet) -> "Limits":
+        limits = cls(world, fleet)
+        limits.measure({group: faces[0] for group, faces in fleet.faces(world).items() if faces})
+        return limits
+
+    def measure(self, faces: dict[Group, Face]) -> None:
+        self._usage = {group: node_usage(face.template) for group, face in faces.items()}
+        self._left = {name: most - self._fixed_usage[name] for name, (_, most) in self._settings.totals.items()}
+        for group in faces:
+            self.charge(group, self._sizes[group.name])
+
+    def charge(self, group: Group, nodes: int) -> None:
+        for name, amount in self._usage.get(group, {}).items():
+            if name in self._left:
+                self._left[name] -= amount * nodes
+
+    def halt(self) -> Stop | None:
+        """What stops every scale-up."""
+        world, settings = self._world, self._settings
+        unready = sum(state == "unready" for state in world.states.values())
+        if too_many_unready(unready, len(world.states) + len(self._fleet.booted), settings):
+            return Stop("cluster-unhealthy", limit=unready)
+        if settings.max_nodes_total and self.ready_nodes >= settings.max_nodes_total:
+            return Stop("node-cap", limit=settings.max_nodes_total)
+        broken = tuple(group.name for group in world.managed if group.facts.unbuildable and group.face is None)
+        return Stop("broken-template", broken) if broken and not settings.behaviour.totals_are_quotas else None
+
+    def skip(self, group: Group) -> Stop | None:
+        """Why CA passes over a group without trying any pod on it."""
+        if group.unhealthy:
+            return Stop("unhealthy")
+        if group.name in self._fleet.backoff:
+            return Stop("backoff")
+        if self.headroom(group) == 0:
+            pool = group.facts.pool
+            if pool and pool.total_max is not None and self.pool_headroom(group) == 0:
+                return Stop("maximum", (pool.name,), pool.total_max)
+            return Stop("maximum", limit=group.membership.max_size or 0)
+        if group not in self._usage:
+            return Stop("no-template")
+        used_up = [name for name, amount in self._usage[group].items() if amount > self._left.get(name, amount)]
+        return Stop("totals", tuple(sorted(used_up))) if used_up else None
+
+    def stop(self, group: Group) -> Stop | None:
+        """Whatever keeps a group from growing by one node."""
+        capped = Stop("node-cap", limit=self._settings.max_nodes_total or 0) if self.node_room() == 0 else None
+        return self.skip(group) or self.halt() or capped
+
+    def headroom(self, group: Group) -> int | None:
+        most = group.membership.max_size
+        own = None if most is None else max(0, most - self._fleet.targets[group.name])
+        return smallest((own, self.pool_headroom(group))) if group.facts.pool else own
+
+    def pool_headroom(self, group: Group) -> int | None:
+        if (pool := group.facts.pool) is None or pool.total_max is None:
+            return None
+        return max(0, pool.total_max - sum(self._fleet.targets[name] for name in self._pool_members.get(pool.name, ())))
+
+    def node_room(self) -> int | None:
+        most = self._settings.max_nodes_total
+        return None if most is None else max(0, most - self.node_count())
+
+    def node_count(self) -> int:
+        return self._counted_nodes + self._fleet.upcoming.total()
+
+    def used(self, total: str) -> int:
+        return self._settings.totals[total][1] - self._left[total]
+
+    def estimate_limit(self, sharing: list[Group]) -> int | None:
+        """The most nodes that one estimate may add, for a group and those that it would share with."""
+        rooms = [self.headroom(group) for group in sharing]
+        shared = None if None in rooms else sum(room or 0 for room in rooms)
+        return smallest(
+            (shared, self.pool_headroom(sharing[0]), self.node_room(), self._settings.max_nodes_per_scale_up)
+        )
+
+    def within_totals(self, group: Group, nodes: int) -> int:
+        usage = self._usage[group]
+        fitting = (max(0, left) // usage[name] for name, left in self._left.items() if usage.get(name, 0) > 0)
+        return min([nodes, *fitting])

@@ -1,0 +1,173 @@
+"""CA's main loop, repeated until it rests. No node boots meanwhile."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from planner.autoscaler.balancing import split
+from planner.autoscaler.expanders.chain import Chain, Narrowed
+from planner.autoscaler.faces import Face
+from planner.autoscaler.fleet import Fleet
+from planner.autoscaler.group import Group
+from planner.autoscaler.limits import Limits
+from planner.autoscaler.option import Option
+from planner.autoscaler.packing import Packing
+from planner.autoscaler.pending import is_expendable
+from planner.autoscaler.survey import Survey
+from planner.autoscaler.world import World
+from planner.scheduling.chance import Chance
+from planner.scheduling.hosts import Host, Template
+from planner.scheduling.shape import Demand, Shape
+
+IDLE_LOOPS = 4
+MOST_FACES_TRIED = 12
+MOST_ROUNDS = 5_000
+# Up to this many pods, every loop packs the upcoming nodes afresh, as CA does. Above it, only a loop that
+# follows an idle one does, and the others build on the packing before them.
+EXACT_UP_TO = 300
+REPACKED_PODS_BUDGET = 250_000
+
+
+@dataclass(frozen=True)
+class Round:
+    orders: Counter[str]
+    # None when the round only raised groups to their minimum.
+    winner: Option | None = None
+    narrowed: Narrowed | None = None
+
+
+@dataclass
+class Outcome:
+    """Where one run of CA comes to rest."""
+
+    fleet: Fleet
+    added: Counter[str] = field(default_factory=Counter)
+    rounds: list[Round] = field(default_factory=list)
+    unhelped: Counter[Shape] = field(default_factory=Counter)
+    # Each ordered node: its group, its template, and the pods that CA expects on it.
+    nodes: list[tuple[str, Template, Demand]] = field(default_factory=list)
+    on_real_nodes: list[tuple[Shape, Host]] = field(default_factory=list)
+    # The shapes that had no room before anything was ordered.
+    lacked_room: set[Shape] = field(default_factory=set)
+    faces: dict[Group, Face] = field(default_factory=dict)
+    # Pods placed in packings and estimates: the measure of work.
+    work: int = 0
+    approximate: bool = False
+    cut_short: bool = False
+
+
+def enter_autoscaler_view(world: World) -> None:
+    """CA sees neither running expendable pods nor nodes that are still starting. Call inside a fork."""
+    cluster = world.cluster
+    for shape, hosts in list(cluster.where.items()):
+        if is_expendable(shape, world.settings):
+            for host, count in list(hosts.items()):
+                cluster.evict(shape, host, count)
+    for name, state in world.states.items():
+        if state == "starting" and (host := world.hosts[name]).group and host in cluster.hosts:
+            cluster.remove_host(host)
+
+
+def run_autoscaler(world: World, fleet: Fleet, demand: Demand, chance: Chance) -> Outcome:
+    """Neither the cluster nor the fleet is changed: the outcome has its own fleet."""
+    with world.cluster.fork():
+        enter_autoscaler_view(world)
+        return _Run(world, fleet.copy(), demand, chance).until_rest()
+
+
+class _Run:
+    def __init__(self, world: World, fleet: Fleet, demand: Demand, chance: Chance) -> None:
+        self._world, self._fleet, self._chance = world, fleet, chance
+        self._pods = sum(demand.values())
+        # CA copies whichever member it meets first, anew in each loop. Dealing from a shuffled deck does the
+        # same, and makes sure that no kind of member is missed.
+        self._decks = {
+            group: list(dict.fromkeys(chance.shuffled(faces))) if len(set(faces)) > 1 else faces[:1]
+            for group, faces in fleet.faces(world).items()
+            if faces
+        }
+        residents = {shape: None for deck in self._decks.values() for each in deck for shape in each.template.residents}
+        self._fits = world.fits.prepare([*residents, *demand])
+        self._faces: dict[Group, Face] = {}
+        self._limits = Limits(world, fleet)
+        self._halt = self._limits.halt()
+        self._chain = Chain(world, self._limits.ready_nodes)
+        self._packing = Packing(demand, self._fits, world.cluster, chance)
+        self._survey = Survey(world, self._fits, self._packing, self._limits, chance)
+        self._outcome = Outcome(fleet, approximate=self._pods > EXACT_UP_TO)
+
+    def until_rest(self) -> Outcome:
+        outcome = self._outcome
+        kinds = max((len({each.template.node_class for each in deck}) for deck in self._decks.values()), default=1)
+        idle_loops = max(IDLE_LOOPS, min(kinds, MOST_FACES_TRIED)) if self._pods else 1
+        idle = repacks = 0
+        while idle < idle_loops:
+            self._repack(repacks)
+            repacks += 1
+            idle = 0 if self._order_rounds() else idle + 1
+            outcome.cut_short = len(outcome.rounds) >= MOST_ROUNDS or repacks * self._pods > REPACKED_PODS_BUDGET
+            if outcome.cut_short and not idle and not outcome.approximate:
+                self._repack(repacks)
+            # Where members differ, a pod is helped if some loop finds room for it.
+            improves = kinds > 1 and (idle == 1 or self._packing.left.total() < outcome.unhelped.total())
+            if outcome.cut_short or (idle and (improves if kinds > 1 else idle == idle_loops)):
+                self._record()
+            if outcome.cut_short:
+                break
+        outcome.work = repacks * self._pods + self._survey.pods_estimated
+        return outcome
+
+    def _repack(self, turn: int) -> None:
+        self._faces = {group: deck[turn % len(deck)] for group, deck in self._decks.items()}
+        self._limits.measure(self._faces)
+        self._survey.reset(self._faces)
+        self._packing.repack(self._as_nodes(self._fleet.upcoming))
+        if turn == 0:
+            self._outcome.lacked_room = set(self._packing.left)
+
+    def _as_nodes(self, counts: Counter[str]) -> list[tuple[str, Template, int]]:
+        groups = self._world.groups
+        return [(name, face.template, n) for name, n in counts.items() if (face := self._faces.get(groups[name]))]
+
+    def _order_rounds(self) -> bool:
+        """Order once or, when approximating, until the current packing asks for no more."""
+        rounds = self._outcome.rounds
+        before = len(rounds)
+        while not self._halt and len(rounds) < MOST_ROUNDS and (done := self._scale_up() or self._raise_to_minimums()):
+            rounds.append(done)
+            self._outcome.added.update(done.orders)
+            for name, nodes in done.orders.items():
+                self._fleet.order(name, nodes)
+                self._limits.charge(self._world.groups[name], nodes)
+                self._survey.forget(self._world.groups[name])
+            if not self._outcome.approximate:
+                break
+            self._packing.extend(self._as_nodes(done.orders))
+        return len(rounds) > before
+
+    def _scale_up(self) -> Round | None:
+        if not (options := self._survey.options()):
+            return None
+        narrowed = self._chain.narrow(options)
+        winner = self._chance.choice(narrowed.survivors)
+        self._survey.forget(winner.group)
+        sharing = [winner.group, *self._chance.shuffled(self._survey.partners(winner.group))]
+        orders = split(
+            self._limits.within_totals(winner.group, winner.nodes),
+            {group.name: self._fleet.targets[group.name] for group in sharing},
+            {group.name: self._limits.headroom(group) for group in sharing},
+        )
+        return Round(orders, winner, narrowed) if orders else None
+
+    def _raise_to_minimums(self) -> Round | None:
+        for group in self._faces if self._world.settings.enforce_minimums else ():
+            short = group.membership.min_size - self._fleet.targets[group.name]
+            if short > 0 and not self._limits.skip(group) and (nodes := self._limits.within_totals(group, short)):
+                return Round(Counter({group.name: nodes}))
+        return None
+
+    def _record(self) -> None:
+        outcome, packing = self._outcome, self._packing
+        outcome.unhelped = packing.left.copy()
+        outcome.nodes = [(host.group, host.template, dict(host.pods)) for host in packing.upcoming]
+        outcome.on_real_nodes = packing.on_real_nodes()
+        outcome.faces = self._faces

@@ -1,0 +1,17 @@
+"""One way to scale up: some nodes of one group, for some of the pods."""
+
+from dataclasses import dataclass, field
+
+from planner.autoscaler.group import Group
+from planner.scheduling.hosts import Template
+from planner.scheduling.shape import Demand
+
+
+@dataclass(eq=False)
+class Option:
+    group: Group
+    template: Template
+    nodes: int
+    pods: Demand
+    # By expander, filled in as each one looks at the option.
+    scores: dict[str, float | None] = field(default_factory=dict)

@@ -1,0 +1,79 @@
+"""How CA classes nodes and their taints."""
+
+from datetime import datetime
+from typing import Literal
+
+from planner.autoscaler.settings import Settings
+from planner.model.labels import ACCELERATOR_LABELS
+from planner.model.nodes import Node
+from planner.model.quantity import GPU
+from planner.model.taints import Taint
+
+NodeState = Literal["ready", "starting", "unready", "suspended"]
+
+TO_BE_DELETED = "ToBeDeletedByClusterAutoscaler"
+_NOT_READY_KEYS = {f"node.kubernetes.io/{key}" for key in ("not-ready", "disk-pressure", "network-unavailable")}
+_PASSING_KEYS = _NOT_READY_KEYS | {
+    TO_BE_DELETED,
+    "DeletionCandidateOfClusterAutoscaler",
+    *(f"node.kubernetes.io/{key}" for key in ("unreachable", "unschedulable", "memory-pressure", "pid-pressure")),
+    "node.cloudprovider.kubernetes.io/uninitialized",
+    "node.cloudprovider.kubernetes.io/shutdown",
+    "cloud.google.com/impending-node-termination",
+    "NodeWithImpairedVolumes",
+}
+_STARTUP_PREFIXES = tuple(f"{kind}-taint.cluster-autoscaler.kubernetes.io/" for kind in ("startup", "ignore"))
+_STATUS_PREFIX = "status-taint.cluster-autoscaler.kubernetes.io/"
+_OTHER_GPUS = ("amd.com/gpu", "habana.ai/gaudi", "gpu.intel.com/xe")
+_GPUS_BY_DRA = "cloud.google.com/gke-gpu-dra-driver"
+
+
+def is_startup_taint(taint: Taint, settings: Settings) -> bool:
+    return taint.key in settings.startup_taints or taint.key.startswith(
+        _STARTUP_PREFIXES + settings.startup_taint_prefixes
+    )
+
+
+def lasting_taints(taints: tuple[Taint, ...], settings: Settings) -> tuple[Taint, ...]:
+    """The taints that CA leaves on a template."""
+    return tuple(
+        taint
+        for taint in taints
+        if taint.key not in _PASSING_KEYS
+        and taint.key not in settings.status_taints
+        and not taint.key.startswith(_STATUS_PREFIX)
+        and not is_startup_taint(taint, settings)
+    )
+
+
+def seconds_since(moment: datetime | None, now: datetime | None) -> float:
+    """A moment that is not known counts as long ago."""
+    return float("inf") if moment is None or now is None else now.timestamp() - moment.timestamp()
+
+
+def is_draining(node: Node) -> bool:
+    return any(taint.key == TO_BE_DELETED for taint in node.taints)
+
+
+def node_state(node: Node, settings: Settings, now: datetime | None) -> NodeState:
+    if node.suspended and settings.behaviour.knows_suspended_nodes:
+        return "suspended"
+    held_back = any(taint.key in _NOT_READY_KEYS or is_startup_taint(taint, settings) for taint in node.taints)
+    if node.ready and not held_back and not _awaits_gpus(node, settings):
+        return "ready"
+    return "starting" if seconds_since(node.created, now) < settings.startup_seconds else "unready"
+
+
+def _awaits_gpus(node: Node, settings: Settings) -> bool:
+    if not any(label in node.labels for label in ACCELERATOR_LABELS.values()):
+        return False
+    resources = [GPU, "microsoft.com/directx"]
+    if settings.behaviour.readiness_accepts_other_gpus:
+        if node.labels.get(_GPUS_BY_DRA) == "true":
+            return False
+        resources += _OTHER_GPUS
+    return not any(map(node.allocatable.amount, resources))
+
+
+def too_many_unready(unready: int, total: int, settings: Settings) -> bool:
+    return unready > settings.ok_unready_count and unready > total * settings.max_unready_percent / 100

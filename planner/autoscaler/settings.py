@@ -1,0 +1,166 @@
+"""CA's version and flags, with their defaults."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from planner.model.errors import InputError
+from planner.model.flags import KNOWN_FLAGS, flag_values, known_flags, parse_bool, parse_duration, parse_float
+from planner.model.quantity import CPU, GIB, MEMORY
+from planner.model.snapshot import Gap, Snapshot
+from planner.model.spelling import did_you_mean
+from planner.model.versions import NEWEST, Behaviour, Version
+
+T = TypeVar("T")
+EXPANDERS = ("random", "least-waste", "least-nodes", "most-pods", "priority", "price", "grpc")
+DEFAULTS_ASSUMED = Gap(
+    "No Cluster Autoscaler Deployment was found, so flags that were not given are taken at their defaults.",
+    "kubectl get deployments -A -o json, or pass --autoscaler-flag",
+)
+
+
+def with_overrides(snapshot: Snapshot, flags: Sequence[str], version: str | None) -> Snapshot:
+    """Replace CA's version, and every value of each flag that is given."""
+    autoscaler, gaps = snapshot.autoscaler, snapshot.gaps
+    if version is not None:
+        if Version.parse(version) is None:
+            raise InputError(f"--autoscaler-version {version}: expected a version such as 1.34 or 1.34.3")
+        autoscaler = replace(autoscaler, version=version)
+    if flags:
+        given = tuple(flag for text in flags for flag in _one_flag(text))
+        names = {flag.partition("=")[0] for flag in given}
+        if autoscaler.flags is None and not autoscaler.gke:
+            gaps += (DEFAULTS_ASSUMED,)
+        kept = tuple(flag for flag in autoscaler.flags or () if flag.partition("=")[0] not in names)
+        autoscaler = replace(autoscaler, flags=kept + given)
+    return replace(snapshot, autoscaler=autoscaler, gaps=gaps)
+
+
+def _one_flag(text: str) -> tuple[str, ...]:
+    name = text.lstrip("-").partition("=")[0]
+    if not (flag := known_flags(["--" + text.lstrip("-")])):
+        raise InputError(f"--autoscaler-flag: caplan does not know the flag {name}.{did_you_mean(name, KNOWN_FLAGS)}")
+    return flag
+
+
+def _integer(text: str) -> int:
+    if not re.fullmatch(r"[+-]?[0-9]{1,18}", text):
+        raise ValueError("expected a whole number")
+    return int(text)
+
+
+def _bounds(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,18}):([0-9]{1,18})", text)
+    if not match or int(match[1]) > int(match[2]):
+        raise ValueError("expected MIN:MAX, with MIN no greater than MAX")
+    return int(match[1]), int(match[2])
+
+
+def _gpu_bounds(text: str) -> tuple[str, tuple[int, int]]:
+    kind, _, bounds = text.partition(":")
+    if not kind or bounds.count(":") != 1:
+        raise ValueError("expected TYPE:MIN:MAX")
+    return kind, _bounds(bounds)
+
+
+def _named_bounds(text: str) -> tuple[str, tuple[int, int]]:
+    parts = text.split(":", 2)
+    if len(parts) < 3 or not parts[2]:
+        raise ValueError("expected MIN:MAX:NAME")
+    return parts[2], _bounds(":".join(parts[:2]))
+
+
+def _chain(text: str) -> tuple[str, ...]:
+    names = tuple(text.split(","))
+    for name in names:
+        if name not in EXPANDERS:
+            raise ValueError(f"there is no expander {name!r}.{did_you_mean(name, EXPANDERS)}")
+    if len(set(names)) < len(names) or "random" in names[:-1]:
+        raise ValueError("CA refuses to start with an expander twice, or with one after random")
+    return names
+
+
+class Settings:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.flags = snapshot.autoscaler.flags or ()
+        self.gke = snapshot.autoscaler.gke
+        self.version, self.version_source = _version(snapshot)
+        self.behaviour = Behaviour.of(self.version)
+
+        default_expander = "price" if self.gke else "least-waste" if self.behaviour.least_waste_by_default else "random"
+        self.expanders = self.last("expander", _chain, _chain(default_expander))
+        self.explicit_groups = dict(self.each("nodes", _named_bounds))
+        self.expendable_below = self.last("expendable-pods-priority-cutoff", _integer, -10)
+        self.bypassed_schedulers = self._listed("bypassed-scheduler-names")
+        self.allowed_schedulers = self._listed("allowed-scheduler-names")
+        self.startup_taints = {*self.each("startup-taint", str), *self.each("ignore-taint", str)}
+        self.startup_taint_prefixes = tuple(self.each("startup-taint-prefix", str))
+        self.status_taints = set(self.each("status-taint", str))
+        self.force_daemon_sets = self.enabled("force-ds")
+        self.templates_have_attach_limits = self.enabled("enable-csi-node-aware-scheduling")
+        self.scale_from_unschedulable = self.enabled("scale-from-unschedulable")
+        self.provision_seconds = self.last("max-node-provision-time", parse_duration, 900.0)
+        self.startup_seconds = self.last("max-node-startup-time", parse_duration, 900.0)
+        self.ok_unready_count = self.last("ok-total-unready-count", _integer, 3)
+        self.max_unready_percent = self.last("max-total-unready-percentage", parse_float, 45.0)
+
+        self.max_nodes_total = self.last("max-nodes-total", _integer, 0) or None
+        self.max_nodes_per_scale_up = self.last("max-nodes-per-scaleup", _integer, 1000) or None
+        self.enforce_minimums = self.enabled("enforce-node-group-min-size")
+        low_cores, high_cores = self.last("cores-total", _bounds, (0, 320_000))
+        low_memory, high_memory = self.last("memory-total", _bounds, (0, 6_400_000))
+        # (minimum, maximum) by `cpu`, `memory` or GPU type, in the units of `Resources`.
+        self.totals = {CPU: (low_cores * 1000, high_cores * 1000), MEMORY: (low_memory * GIB, high_memory * GIB)}
+        self.totals |= self.each("gpu-total", _gpu_bounds)
+
+        self.balance = self.enabled("balance-similar-node-groups")
+        self.balancing_labels = self.each("balancing-label", str)
+        self.balancing_ignored = set(self.each("balancing-ignore-label", str))
+        self.memory_ratio = self.last("memory-difference-ratio", parse_float, 0.015)
+        self.allocatable_ratio = self.last("max-allocatable-difference-ratio", parse_float, 0.05)
+        self.free_ratio = self.last("max-free-difference-ratio", parse_float, 0.05)
+
+        self.scale_down = self.enabled("scale-down-enabled", default=True)
+        self.scale_down_unready = self.enabled("scale-down-unready-enabled", default=True)
+        self.utilization_threshold = self.last("scale-down-utilization-threshold", parse_float, 0.5)
+        self.gpu_utilization_threshold = self.last("scale-down-gpu-utilization-threshold", parse_float, 0.5)
+        self.ignore_daemon_utilization = self.enabled("ignore-daemonsets-utilization")
+        self.ignore_mirror_utilization = self.enabled("ignore-mirror-pods-utilization")
+        self.system_pods_block = self.enabled("skip-nodes-with-system-pods", default=True)
+        self.local_storage_blocks = self.enabled("skip-nodes-with-local-storage", default=True)
+        self.custom_controllers_block = self.enabled("skip-nodes-with-custom-controller-pods", default=True)
+        self.system_pod_block_seconds = self.last("blocking-system-pod-distruption-timeout", parse_duration, 3600.0)
+        self.min_replica_count = self.last("min-replica-count", _integer, 0)
+
+    def each(self, name: str, parse: Callable[[str], T]) -> list[T]:
+        parsed = []
+        for value in flag_values(self.flags, name):
+            try:
+                parsed.append(parse(value))
+            except ValueError as error:
+                raise InputError(f"Cluster Autoscaler flag --{name}={value[:200]}: {error}") from None
+        return parsed
+
+    def last(self, name: str, parse: Callable[[str], T], default: T) -> T:
+        return (self.each(name, parse) or [default])[-1]
+
+    def enabled(self, name: str, *, default: bool = False) -> bool:
+        return self.last(name, parse_bool, default)
+
+    def _listed(self, name: str) -> set[str]:
+        return {item for value in self.each(name, str) for item in value.split(",") if item}
+
+
+def _version(snapshot: Snapshot) -> tuple[Version, str]:
+    if version := Version.parse(snapshot.autoscaler.version):
+        return version, "stated"
+    stated = [node.kubelet_version for node in snapshot.nodes] or [
+        group.managed.version for group in snapshot.groups if group.managed
+    ]
+    minors = Counter(version[:2] for text in stated if (version := Version.parse(text)))
+    if minors:
+        return Version(*max(minors, key=lambda minor: (minors[minor], minor))), "kubelets"
+    return NEWEST, "newest"

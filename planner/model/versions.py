@@ -1,0 +1,69 @@
+"""What differs between releases of CA and of the scheduler library that it embeds."""
+
+import re
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+LATEST_PATCH = 999
+
+
+class Version(NamedTuple):
+    major: int
+    minor: int
+    patch: int = LATEST_PATCH
+
+    @classmethod
+    def parse(cls, text: str) -> "Version | None":
+        match = re.match(r"v?(\d{1,3})\.(\d{1,3})(?:\.(\d{1,3}))?(?![\d.])", text, re.ASCII)
+        return cls(*(int(part) for part in match.groups() if part)) if match else None
+
+    def __str__(self) -> str:
+        return ".".join(map(str, self[:2] if self.patch == LATEST_PATCH else self))
+
+
+OLDEST, NEWEST = Version(1, 30, 0), Version(1, 36)
+
+
+def _since(*releases: str) -> Any:
+    """The first release with the change. Several releases mean that it was backported."""
+    return field(metadata={"since": [Version.parse(release) for release in releases]})
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    expendable_ignores_preemption_policy: bool = _since("1.31.3", "1.32.2", "1.33.1")
+    live_templates_drop_expendable_pods: bool = _since("1.32.0")
+    name_pins_give_no_reason: bool = _since("1.32.0")
+    attach_limits_only_from_csi_node: bool = _since("1.32.0")
+    balancing_ignores_zone_id: bool = _since("1.32.6", "1.33.4", "1.34.3")
+    least_waste_by_default: bool = _since("1.33.0")
+    scores_use_full_requests: bool = _since("1.33.0")
+    live_templates_gain_critical_daemons: bool = _since("1.33.0")
+    node_cap_has_event: bool = _since("1.33.0")
+    old_system_pods_are_evictable: bool = _since("1.33.0")
+    spread_tally_per_constraint: bool = _since("1.33.0")
+    new_volume_affinity_reason: bool = _since("1.33.0")
+    hostname_spread_tries_other_nodes: bool = _since("1.33.1")
+    templates_are_labelled: bool = _since("1.33.5", "1.34.4", "1.35.1")
+    beta_labels_follow_daemon_matching: bool = _since("1.34.0")
+    minimums_follow_scale_ups: bool = _since("1.34.0")
+    pod_level_resources: bool = _since("1.34.0")
+    sidecar_ports_count: bool = _since("1.34.0")
+    new_single_pod_claim_reason: bool = _since("1.34.0")
+    readiness_accepts_other_gpus: bool = _since("1.34.3")
+    # Totals count the snapshot's nodes, so a group without a template no longer fails every scale-up.
+    totals_are_quotas: bool = _since("1.35.0")
+    unready_nodes_can_be_templates: bool = _since("1.35.0")
+    taint_reason_is_anonymous: bool = _since("1.35.0")
+    requirements_memory_wraps: bool = _since("1.35.0")
+    backoff_cancels_upcoming: bool = _since("1.36.0")
+    nominated_pods_never_count: bool = _since("1.36.0")
+    knows_suspended_nodes: bool = _since("1.36.0")
+    evicts_on_completion: bool = _since("1.36.0")
+
+    @classmethod
+    def of(cls, version: Version) -> "Behaviour":
+        def applies(releases: list[Version]) -> bool:
+            return version >= next((first for first in releases if first[:2] == version[:2]), releases[-1])
+
+        return cls(**{change.name: applies(change.metadata["since"]) for change in fields(cls)})

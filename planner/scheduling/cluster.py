@@ -1,0 +1,126 @@
+"""Which pods are on which nodes, with trials that leave no trace."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from planner.scheduling.hosts import Host, NodeTest, Template
+from planner.scheduling.shape import Shape
+from planner.scheduling.tallies import Tallies, Tally
+
+Bucket = dict[Host, None]
+# (shape, host, pods). Without a shape, the host itself came (1) or went (-1).
+Changes = list[tuple[Shape | None, Host, int]]
+
+
+class Cluster:
+    def __init__(self) -> None:
+        self.hosts: Bucket = {}
+        self.where: dict[Shape, dict[Host, int]] = {}
+        self.tallies = Tallies(self._placements)
+        self.host_changes = 0
+        self._by_class: dict[int, Bucket] = {}
+        # Each bucket with a host that stands for it, in the order in which the classes appeared.
+        self._buckets: list[tuple[Host, Bucket]] = []
+        self._passing: dict[NodeTest, tuple[int, list[Bucket]]] = {}
+        self._residents: set[Shape] = set()
+        self._resident_feeds: dict[Template, tuple[int, list[Tally]]] = {}
+        self._journal: Changes = []
+
+    def mark(self) -> int:
+        return len(self._journal)
+
+    def undo(self, mark: int) -> None:
+        journal = self._journal
+        while len(journal) > mark:
+            shape, host, count = journal.pop()
+            self._apply(shape, host, -count)
+
+    def changes_since(self, mark: int) -> Changes:
+        return self._journal[mark:]
+
+    def redo(self, changes: Changes) -> None:
+        """Repeat what a fork did, starting from the state that it started from."""
+        for shape, host, count in changes:
+            self._journal.append((shape, host, count))
+            self._apply(shape, host, count)
+
+    @contextmanager
+    def fork(self) -> Iterator[None]:
+        mark = self.mark()
+        try:
+            yield
+        finally:
+            self.undo(mark)
+
+    def add_host(self, host: Host) -> Host:
+        self._journal.append((None, host, 1))
+        self._change_host(host, 1)
+        return host
+
+    def remove_host(self, host: Host) -> None:
+        for shape, count in list(host.pods.items()):
+            self.evict(shape, host, count)
+        self._journal.append((None, host, -1))
+        self._change_host(host, -1)
+
+    def place(self, shape: Shape, host: Host, count: int = 1) -> None:
+        self._journal.append((shape, host, count))
+        self._change_pods(shape, host, count)
+
+    def evict(self, shape: Shape, host: Host, count: int = 1) -> None:
+        self.place(shape, host, -count)
+
+    def passing(self, test: NodeTest) -> list[Collection[Host]]:
+        """The hosts that pass a test, in batches that agree on every label that the test reads."""
+        if test.per_node:
+            return [(host,) for host in self.hosts if test.passes(host)]
+        tried, passed = self._passing.get(test) or (0, [])
+        if tried < len(self._buckets):
+            passed += [bucket for example, bucket in self._buckets[tried:] if test.passes(example)]
+            self._passing[test] = len(self._buckets), passed
+        return [bucket for bucket in passed if bucket]
+
+    def _apply(self, shape: Shape | None, host: Host, count: int) -> None:
+        if shape is None:
+            self._change_host(host, count)
+        else:
+            self._change_pods(shape, host, count)
+
+    def _change_pods(self, shape: Shape, host: Host, count: int) -> None:
+        where = self.where.get(shape)
+        if where is None:
+            self.tallies.register(shape)
+            where = self.where[shape] = {}
+        host.free -= shape.need * count
+        if now := host.pods.get(shape, 0) + count:
+            host.pods[shape] = where[host] = now
+        else:
+            del host.pods[shape], where[host]
+        for tally in self.tallies.feeds[shape]:
+            tally.add(host, count)
+
+    def _change_host(self, host: Host, change: int) -> None:
+        template = host.template
+        for tally in self._feeds_of_residents(template):
+            tally.add(host, change)
+        self.host_changes += 1
+        if (bucket := self._by_class.get(template.node_class)) is None:
+            bucket = self._by_class[template.node_class] = {}
+            self._buckets.append((host, bucket))
+        if change > 0:
+            self.hosts[host] = bucket[host] = None
+        else:
+            del self.hosts[host], bucket[host]
+
+    def _feeds_of_residents(self, template: Template) -> list[Tally]:
+        revision, feeds = self._resident_feeds.get(template) or (-1, [])
+        if revision != self.tallies.revision:
+            self._residents.update(template.residents)
+            feeds = [tally for shape in template.residents for tally in self.tallies.register(shape)]
+            self._resident_feeds[template] = self.tallies.revision, feeds
+        return feeds
+
+    def _placements(self, shape: Shape) -> Iterator[tuple[Host, int]]:
+        yield from self.where.get(shape, {}).items()
+        if shape in self._residents:
+            yield from ((host, 1) for host in self.hosts if shape in host.template.residents)

@@ -1,0 +1,84 @@
+"""Turns the model's pods and nodes into shapes and templates that share lanes, classes and cached checks."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from planner.model.admission import admit
+from planner.model.pods import Pod, PodSet
+from planner.model.quantity import NO_RESOURCES, Resources
+from planner.model.record import Labels
+from planner.model.snapshot import Snapshot
+from planner.model.taints import Taint
+from planner.model.versions import Behaviour
+from planner.scheduling.hosts import PER_NODE_LABELS, NodeTest, Template
+from planner.scheduling.lanes import Lanes
+from planner.scheduling.shape import Shape
+from planner.scheduling.volume_needs import Storage
+
+_ATTACH_LIMIT_PREFIX = "attachable-volumes-csi-"
+
+
+class Compiler:
+    def __init__(self, snapshot: Snapshot, behaviour: Behaviour) -> None:
+        self.snapshot = snapshot
+        self.behaviour = behaviour
+        self.lanes = Lanes()
+        self.storage = Storage(snapshot)
+        self._node_classes: dict[Hashable, int] = {}
+        self._node_tests: dict[Hashable, NodeTest] = {}
+
+    def namespace_labels(self, namespace: str) -> Labels:
+        return self.snapshot.namespaces.get(namespace, {}) | {"kubernetes.io/metadata.name": namespace}
+
+    def shape(self, pods: PodSet) -> Shape:
+        """The shape of pods that the API server has admitted, or would admit."""
+        return Shape(self._admitted(pods), self)
+
+    def shapes(self, pods: PodSet) -> Iterator[tuple[Shape, list[Pod]]]:
+        """A set's pods by shape. Terminating pods, and pods with claims of their own, schedule differently."""
+        admitted = self._admitted(pods)
+        ephemeral = any(volume.ephemeral for volume in pods.spec.volumes)
+        alike: dict[tuple[bool, str], list[Pod]] = {}
+        for pod in pods.pods:
+            own_name = pod.name if ephemeral and self.storage.has_own_claims(pods, pod.name) else ""
+            alike.setdefault((pod.deleted is not None, own_name), []).append(pod)
+        for (terminating, own_name), members in alike.items():
+            yield Shape(admitted, self, terminating=terminating, pod_name=own_name), members
+
+    def _admitted(self, pods: PodSet) -> PodSet:
+        if pods.spec.priority is not None:
+            return pods
+        return replace(pods, spec=admit(pods.spec, pods.labels, pods.namespace, self.snapshot))
+
+    def template(
+        self,
+        labels: Labels,
+        taints: tuple[Taint, ...],
+        allocatable: Resources,
+        capacity: Resources = NO_RESOURCES,
+        *,
+        residents: Iterable[Shape] = (),
+        unschedulable: bool = False,
+        volume_limits: dict[str, int] | None = None,
+    ) -> Template:
+        shared = frozenset(item for item in labels.items() if item[0] not in PER_NODE_LABELS)
+        node_class = self._node_classes.setdefault((shared, taints, unschedulable), len(self._node_classes))
+        limits = volume_limits or {}
+        if not self.behaviour.attach_limits_only_from_csi_node:
+            limits = {
+                name.removeprefix(_ATTACH_LIMIT_PREFIX): amount
+                for name, amount in allocatable.items()
+                if name.startswith(_ATTACH_LIMIT_PREFIX)
+            } | limits
+        residents = tuple(residents)
+        free = self.lanes.pack(allocatable) - sum(shape.need for shape in residents)
+        return Template(
+            labels, taints, allocatable, capacity or allocatable, residents, unschedulable, limits, node_class, free
+        )
+
+    def node_test(self, key: Hashable, make: Callable[[], NodeTest]) -> NodeTest:
+        """One test for each key, so that shapes with the same constraints share its results."""
+        if key not in self._node_tests:
+            self._node_tests[key] = make()
+        return self._node_tests[key]

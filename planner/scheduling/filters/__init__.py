@@ -1,0 +1,18 @@
+"""The scheduler's filters, one a file.
+
+A filter of labels and taints is a function `rejections(shape, host)`. A filter that depends on other pods is a
+function `checks(shape, cluster)` that gives one `Check` for each constraint of the shape.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from planner.scheduling.hosts import Host
+from planner.scheduling.rejection import Rejection
+from planner.scheduling.tallies import Tally
+
+
+class Check(NamedTuple):
+    refuses: Callable[[Host], Rejection | None]
+    # The tallies that it reads. Without any, it looks only at the host's own pods.
+    reads: tuple[Tally, ...] = ()

@@ -1,0 +1,22 @@
+"""NodePorts."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from planner.scheduling.cluster import Cluster
+from planner.scheduling.filters import Check
+from planner.scheduling.hosts import Host
+from planner.scheduling.rejection import Cause, Rejection
+from planner.scheduling.shape import HostPort, Shape
+
+
+def checks(shape: Shape, cluster: Cluster) -> Iterator[Check]:
+    return (Check(partial(_conflict, port)) for port in shape.host_ports)
+
+
+def _conflict(wanted: HostPort, host: Host) -> Rejection | None:
+    for other, _ in host.occupants():
+        for taken in other.host_ports:
+            if taken[:2] == wanted[:2] and (taken.ip == wanted.ip or "0.0.0.0" in (taken.ip, wanted.ip)):
+                return Rejection(Cause.HOST_PORT, f"{wanted.port}/{wanted.protocol}", found=str(other.workload))
+    return None

@@ -1,0 +1,124 @@
+"""All the filters, applied to one shape in one cluster."""
+
+from collections.abc import Iterable, Iterator
+
+from planner.model.record import fingerprint
+from planner.scheduling.chance import Chance
+from planner.scheduling.cluster import Cluster
+from planner.scheduling.filters import (
+    node_affinity,
+    pod_affinity,
+    ports,
+    resources,
+    spread,
+    taints,
+    volume_binding,
+    volume_use,
+)
+from planner.scheduling.hosts import Host, NodeTest
+from planner.scheduling.rejection import ORDER, Rejection
+from planner.scheduling.shape import Shape
+
+
+def node_rejections(shape: Shape, host: Host) -> Iterator[Rejection]:
+    """Everything that the node's own labels and taints decide."""
+    for module in (taints, node_affinity, volume_binding):
+        yield from module.rejections(shape, host)
+
+
+def node_test(shape: Shape) -> NodeTest:
+    def make() -> NodeTest:
+        per_node = node_affinity.is_per_node(shape) or volume_binding.is_per_node(shape)
+        return NodeTest(lambda host: not any(node_rejections(shape, host)), per_node)
+
+    spec, volumes = shape.spec, shape.volumes
+    if volumes.faults or volumes.bound or volumes.waiting:
+        return shape.compiler.node_test(shape, make)
+    key = fingerprint((spec.node_name, spec.node_selector, spec.affinity.node_affinity.required, spec.tolerations))
+    return shape.compiler.node_test(key, make)
+
+
+class Fit:
+    def __init__(self, shape: Shape, cluster: Cluster) -> None:
+        self.shape = shape
+        self.nodes = node_test(shape)
+        self._cluster = cluster
+        self._feeds = cluster.tallies.register(shape)
+        checks = [check for each in (ports, volume_use, spread, pod_affinity) for check in each.checks(shape, cluster)]
+        self.checks = [check.refuses for check in checks]
+        self._reads = [tally for check in checks for tally in check.reads]
+
+    @property
+    def is_plain(self) -> bool:
+        """Only room decides where these pods go, and no filter asks where they went."""
+        return not self.checks and not any(tally.filters for tally in self._feeds)
+
+    @property
+    def surroundings(self) -> int:
+        """Changes when pods that this shape's checks count are added."""
+        return sum(tally.total for tally in self._reads)
+
+    def suits_neighbours(self, host: Host) -> bool:
+        for refuses in self.checks:  # noqa: SIM110 - a generator would double the cost of the hottest call
+            if refuses(host) is not None:
+                return False
+        return True
+
+    def passes(self, host: Host) -> bool:
+        return self.shape.has_room(host.free) and self.nodes.passes(host) and self.suits_neighbours(host)
+
+    def rejections(self, host: Host) -> list[Rejection]:
+        """Every reason why a host of the cluster refuses the pod, in the scheduler's order."""
+        found = [*node_rejections(self.shape, host), *resources.rejections(self.shape, host)]
+        found += filter(None, (refuses(host) for refuses in self.checks))
+        return sorted(found, key=lambda rejection: ORDER[rejection.cause])
+
+    def with_room(self, hosts: Iterable[Host]) -> list[Host]:
+        offset, mask = self.shape.offset, self.shape.mask
+        return [host for host in hosts if (host.free + offset) & mask == mask]
+
+    def candidates(self) -> list[Host]:
+        """The hosts whose labels, taints and room suit the pod."""
+        return [host for batch in self._cluster.passing(self.nodes) for host in self.with_room(batch)]
+
+    def draw(self, candidates: list[Host], chance: Chance) -> Host | None:
+        """A random candidate that passes. Hosts found to be full leave the list."""
+        offset, mask = self.shape.offset, self.shape.mask
+        untried = len(candidates)
+        while untried:
+            index = chance.below(untried)
+            host = candidates[index]
+            has_room = (host.free + offset) & mask == mask
+            if has_room and (not self.checks or self.suits_neighbours(host)):
+                return host
+            untried -= 1
+            candidates[index] = candidates[untried]
+            if has_room:
+                candidates[untried] = host
+            else:
+                candidates[untried] = candidates[-1]
+                candidates.pop()
+        return None
+
+
+class Fits:
+    """A cluster's `Fit` for each shape, rebuilt when another pod's anti-affinity starts to select the shape."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self._selected_by = cluster.tallies.selected_by
+        self._built: dict[Shape, tuple[int, Fit]] = {}
+
+    def __getitem__(self, shape: Shape) -> Fit:
+        built = self._built.get(shape)
+        if built is None or built[0] != len(self._selected_by[shape]):
+            fit = Fit(shape, self.cluster)
+            built = self._built[shape] = len(self._selected_by[shape]), fit
+        return built[1]
+
+    def prepare(self, shapes: Iterable[Shape]) -> dict[Shape, Fit]:
+        """Fits that stay valid for as long as only these shapes are placed."""
+        listed = list(shapes)
+        for shape in listed:
+            self.cluster.tallies.register(shape)
+        return {shape: self[shape] for shape in listed}

@@ -1,0 +1,76 @@
+"""Nodes as the scheduler sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from planner.model.labels import HOSTNAME
+from planner.model.quantity import Resources
+from planner.model.record import Labels
+from planner.model.taints import Taint
+
+if TYPE_CHECKING:
+    from planner.scheduling.shape import Shape
+
+# Labels that differ on every node. Leaving them out lets alike nodes share a class.
+PER_NODE_LABELS = frozenset({HOSTNAME, "alpha.eksctl.io/instance-id"})
+
+
+@dataclass(eq=False, slots=True)
+class Template:
+    """What never changes about a node. The new nodes of one group share one. `Compiler.template` makes them."""
+
+    labels: Labels
+    taints: tuple[Taint, ...]
+    allocatable: Resources
+    capacity: Resources
+    # Pods that come with the node: DaemonSet and static pods.
+    residents: tuple[Shape, ...]
+    unschedulable: bool
+    volume_limits: dict[str, int]
+    # Equal for nodes that no label or taint check can tell apart, except by PER_NODE_LABELS and name.
+    node_class: int
+    # Allocatable less the residents, packed.
+    free: int
+
+
+class Host:
+    __slots__ = ("free", "group", "hostname", "name", "pods", "template")
+
+    def __init__(self, name: str, template: Template, group: str = "", hostname: str | None = None) -> None:
+        self.name = name
+        self.template = template
+        self.group = group
+        self.hostname = hostname or name
+        self.free = template.free
+        self.pods: dict[Shape, int] = {}
+
+    def label(self, key: str) -> str | None:
+        return self.hostname if key == HOSTNAME else self.template.labels.get(key)
+
+    @property
+    def labels(self) -> Labels:
+        return self.template.labels | {HOSTNAME: self.hostname}
+
+    def occupants(self) -> Iterator[tuple[Shape, int]]:
+        yield from ((shape, 1) for shape in self.template.residents)
+        yield from self.pods.items()
+
+
+@dataclass(eq=False, slots=True)
+class NodeTest:
+    """A check of labels and taints, made once for each node class unless it can tell single nodes apart."""
+
+    check: Callable[[Host], bool]
+    per_node: bool
+    _by_class: dict[int, bool] = field(default_factory=dict)
+
+    def passes(self, host: Host) -> bool:
+        if self.per_node:
+            return self.check(host)
+        passed = self._by_class.get(host.template.node_class)
+        if passed is None:
+            passed = self._by_class[host.template.node_class] = self.check(host)
+        return passed

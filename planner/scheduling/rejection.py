@@ -1,0 +1,73 @@
+"""Why a node refuses a pod."""
+
+from enum import Enum
+
+from msgspec import Struct
+
+from planner.model.selectors import Requirement
+from planner.model.taints import Taint
+
+
+class Cause(Enum):
+    """In the order in which the scheduler looks. The value is the id in JSON output."""
+
+    TERMS_CONFLICT = "node-affinity-conflict"
+    CLAIM_MISSING = "claim-missing"
+    CLAIM_DELETING = "claim-deleting"
+    CLAIM_LOST = "claim-lost"
+    CLAIM_UNBOUND = "claim-unbound"
+    VOLUME_MISSING = "volume-missing"
+    NODE_PINNED = "node-pinned"
+    CORDONED = "cordoned"
+    TAINT = "taint"
+    NODE_SELECTOR = "node-selector"
+    NODE_AFFINITY = "node-affinity"
+    HOST_PORT = "host-port"
+    RESOURCE = "resource"
+    DISK_IN_USE = "disk-in-use"
+    CLAIM_IN_USE = "claim-in-use"
+    ATTACH_LIMIT = "attach-limit"
+    VOLUME_AFFINITY = "volume-affinity"
+    NO_VOLUME_TO_BIND = "no-volume-to-bind"
+    STORAGE_FULL = "storage-full"
+    VOLUME_ZONE = "volume-zone"
+    SPREAD_KEY_MISSING = "spread-key-missing"
+    SPREAD_SKEW = "spread-skew"
+    POD_AFFINITY = "pod-affinity"
+    POD_ANTI_AFFINITY = "pod-anti-affinity"
+    REPELLED = "existing-anti-affinity"
+
+
+ORDER = {cause: position for position, cause in enumerate(Cause)}
+# These refuse every node alike, so no kind of node could help.
+EVERYWHERE = frozenset(cause for cause in Cause if ORDER[cause] < ORDER[Cause.NODE_PINNED]) | {Cause.CLAIM_IN_USE}
+_EVICTION_HELPS = frozenset(
+    {
+        Cause.HOST_PORT,
+        Cause.RESOURCE,
+        Cause.DISK_IN_USE,
+        Cause.CLAIM_IN_USE,
+        Cause.ATTACH_LIMIT,
+        Cause.SPREAD_SKEW,
+        Cause.POD_ANTI_AFFINITY,
+        Cause.REPELLED,
+    }
+)
+
+
+class Rejection(Struct, frozen=True, gc=False):
+    cause: Cause
+    # The resource, label key, topology key, port, claim or driver at fault.
+    subject: str = ""
+    # What the pod wants and what the node has, where they are words.
+    wanted: str = ""
+    found: str | None = None
+    # The same, where they are numbers.
+    needed: int = 0
+    available: int = 0
+    taint: Taint | None = None
+    requirement: Requirement | None = None
+
+    @property
+    def eviction_could_help(self) -> bool:
+        return self.cause in _EVICTION_HELPS

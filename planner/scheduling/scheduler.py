@@ -1,0 +1,104 @@
+"""kube-scheduler with its default profile: filter, score, bind, and preempt when nothing fits."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from planner.scheduling.chance import Chance
+from planner.scheduling.fit import Fit, Fits
+from planner.scheduling.hosts import Host
+from planner.scheduling.preemption import find_victims
+from planner.scheduling.scoring import Scorer
+from planner.scheduling.shape import Demand, Shape
+
+# Like the real scheduler, score only a sample of the feasible nodes in a large cluster. The sample shrinks
+# from the scheduler's own 100 as the queue grows, to keep one pass within this many scores.
+SCORES_PER_PASS = 30_000
+LARGEST_SAMPLE, SMALLEST_SAMPLE = 100, 8
+
+
+@dataclass
+class Scheduled:
+    # Pods left without a node, the replacements of preempted pods among them.
+    pending: Counter[Shape] = field(default_factory=Counter)
+    preempted: Counter[Shape] = field(default_factory=Counter)
+
+
+def arrival_order(demand: Demand, chance: Chance) -> list[Shape]:
+    """One entry a pod, in any order."""
+    pods = [shape for shape, count in demand.items() for _ in range(count)]
+    return chance.shuffled(pods) if len(demand) > 1 else pods
+
+
+def schedule(arrivals: list[Shape], fits: Fits, chance: Chance, scores: int = SCORES_PER_PASS) -> Scheduled:
+    """Place pods in the given order, and retry the others by priority until nothing moves."""
+    sample = max(SMALLEST_SAMPLE, min(LARGEST_SAMPLE, scores // max(1, len(arrivals))))
+    result = Scheduled()
+    queue = arrivals
+    while queue:
+        attempt = _Pass(fits, queue, chance, sample)
+        left = [shape for shape in queue if not attempt.bind(shape)]
+        result.preempted.update(attempt.victims)
+        if len(left) == len(queue):
+            break
+        left += [shape for shape in attempt.victims if shape.pods.controller_kind and not shape.terminating]
+        queue = sorted(left, key=lambda shape: -shape.priority)
+    result.pending.update(queue)
+    return result
+
+
+class _Pass:
+    def __init__(self, fits: Fits, queue: list[Shape], chance: Chance, sample: int) -> None:
+        self._cluster = fits.cluster
+        self._fits = fits.prepare(dict.fromkeys(queue))
+        self._chance = chance
+        self._sample = sample
+        self._lowest_priority = min((shape.priority for shape in self._cluster.where), default=0)
+        self._lowest_priority = min(self._lowest_priority, *(shape.priority for shape in self._fits))
+        self._candidates: dict[Shape, list[Host]] = {}
+        self._scorers: dict[Shape, Scorer] = {}
+        self._failed: set[Shape] = set()
+        self.victims: list[Shape] = []
+
+    def bind(self, shape: Shape) -> bool:
+        if shape in self._failed:
+            return False
+        fit = self._fits[shape]
+        host = self._best_host(fit) or self._preempt(fit)
+        if host is None:
+            self._failed.add(shape)
+            return False
+        self._cluster.place(shape, host)
+        return True
+
+    def _best_host(self, fit: Fit) -> Host | None:
+        shape = fit.shape
+        if shape not in self._candidates:
+            self._candidates[shape] = fit.candidates()
+        candidates, feasible = self._candidates[shape], list[Host]()
+        if len(candidates) <= self._sample:
+            feasible = [host for host in fit.with_room(candidates) if fit.suits_neighbours(host)]
+        else:
+            while len(feasible) < self._sample and (host := fit.draw(candidates, self._chance)):
+                feasible.append(host)
+            feasible = list(dict.fromkeys(feasible))
+        if len(feasible) < 2:
+            return feasible[0] if feasible else None
+        if shape not in self._scorers:
+            self._scorers[shape] = Scorer(shape, self._cluster)
+        scores = self._scorers[shape].scores(feasible)
+        best = max(scores)
+        return self._chance.choice([host for host, score in zip(feasible, scores, strict=True) if score == best])
+
+    def _preempt(self, fit: Fit) -> Host | None:
+        if fit.shape.priority <= self._lowest_priority:
+            return None
+        if (found := find_victims(fit, self._cluster, self._chance, self._sample)) is None:
+            return None
+        host, victims = found
+        for victim in victims:
+            self._cluster.evict(victim, host)
+        self.victims += victims
+        for shape, candidates in self._candidates.items():
+            if self._fits[shape].nodes.passes(host) and host not in candidates:
+                candidates.append(host)
+        return host
