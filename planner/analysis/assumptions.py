@@ -1,0 +1,128 @@
+"""What caplan had to assume, and what is wrong with CA or its groups right now."""
+
+from collections.abc import Iterable, Iterator
+
+from planner.analysis import prose
+from planner.autoscaler.discovery import names_group
+from planner.autoscaler.expanders.priority import Priorities
+from planner.autoscaler.fleet import Fleet
+from planner.autoscaler.group import Group
+from planner.autoscaler.limits import Limits
+from planner.autoscaler.settings import DEFAULTS_ASSUMED
+from planner.autoscaler.world import World
+from planner.model.snapshot import Gap
+from planner.model.versions import NEWEST, OLDEST
+
+_UNMODELLED_FLAGS = (
+    "capacity-buffer-pod-injection-enabled",
+    "capacity-quotas-enabled",
+    "enable-proactive-scaleup",
+    "enable-provisioning-requests",
+    "fastpath-binpacking-enabled",
+    "node-autoprovisioning-enabled",
+    "salvo-scale-up",
+    "scaleup-simulation-for-skipped-node-groups-enabled",
+)
+_FAILURE_WORDS = {"stock-out": "hit a stock-out", "quota": "hit a quota", "other": "failed to launch an instance"}
+
+
+def fetch_command(kinds: Iterable[str]) -> str:
+    plurals = (kind.lower() + ("es" if kind.endswith("s") else "s") for kind in kinds)
+    return f"kubectl get {','.join(plurals)} -A -o json"
+
+
+def assumptions(world: World) -> list[Gap]:
+    """Those that hold for every report on the cluster."""
+    found = [*world.snapshot.gaps, *_about_autoscaler(world), *_about_expanders(world), *_about_groups(world)]
+    missing = world.snapshot.missing_kinds
+    if "DaemonSet" in missing and "Pod" not in missing:
+        taken = "those whose pods are running" if world.faces.daemons else "none"
+        found.append(Gap(f"The dump has no DaemonSets, so new nodes get {taken}.", fetch_command(["DaemonSet"])))
+    if provisioners := world.snapshot.provisioners:
+        found.append(Gap(f"{prose.listing(provisioners)} also makes nodes here, and is not modelled."))
+    return list(dict.fromkeys(found))
+
+
+def _about_autoscaler(world: World) -> Iterator[Gap]:
+    settings, autoscaler = world.settings, world.snapshot.autoscaler
+    if autoscaler.gke:
+        yield Gap(
+            "GKE runs its own autoscaler, whose settings cannot be read. Assumed: the cheapest pool wins (by the "
+            "price expander), a BALANCED pool evens out its zones, and other flags are at their defaults."
+        )
+    elif autoscaler.flags is None:
+        yield DEFAULTS_ASSUMED
+    if settings.version_source != "stated":
+        basis = "like the kubelets" if settings.version_source == "kubelets" else "the newest that caplan knows"
+        yield Gap(f"CA is taken to be version {settings.version}, {basis}.", "pass --autoscaler-version")
+    if not OLDEST <= settings.version <= NEWEST:
+        yield Gap(f"caplan knows CA 1.30 to {NEWEST}. Version {settings.version} is treated as the nearest of those.")
+    unmodelled = [name for name in _UNMODELLED_FLAGS if settings.enabled(name)]
+    unmodelled += ["scheduler-config-file"] * bool(settings.each("scheduler-config-file", str))
+    if unmodelled:
+        yield Gap(f"CA runs with {prose.listing((f'--{name}' for name in unmodelled), 9)}, which is not modelled.")
+
+
+def _about_expanders(world: World) -> Iterator[Gap]:
+    expanders, autoscaler = world.settings.expanders, world.snapshot.autoscaler
+    if "grpc" in expanders:
+        yield Gap("The gRPC expander is not modelled. It is taken to keep every option.")
+    if "price" in expanders:
+        yield Gap("The price expander is approximate: it uses CA's default rates, and 0.3 of them for Spot.")
+    if "priority" in expanders:
+        if problem := Priorities(autoscaler).problem:
+            yield Gap(f"CA ignores the priority ConfigMap ({problem}), so the priority expander keeps every option.")
+        elif autoscaler.priorities is None:
+            yield Gap(
+                "The priority ConfigMap was not found, so the priority expander keeps every option.",
+                "kubectl get configmap cluster-autoscaler-priority-expander -n kube-system -o json",
+            )
+
+
+def _about_groups(world: World) -> Iterator[Gap]:
+    groups = [group for group in world.managed if group.facts.origin != "nodes"]
+    lacking: dict[str, list[str]] = {}
+    for group in groups:
+        for fact, why in group.facts.unknown.items():
+            if fact != "bounds":
+                lacking.setdefault(why.rstrip("."), []).append(group.name)
+    yield from (Gap(f"{prose.listing(names)}: {why}.") for why, names in lacking.items())
+    unbounded = [
+        group.name
+        for group in groups
+        if group.membership.max_size is None and not (group.facts.pool and group.facts.pool.total_max is not None)
+    ]
+    if unbounded:
+        yield Gap(
+            f"No maximum is known for {prose.listing(unbounded)}, so none is applied.",
+            "pass --autoscaler-flag nodes=MIN:MAX:NAME",
+        )
+    absent = [
+        identifier.rpartition("/")[2]
+        for identifier in world.settings.explicit_groups
+        if not any(names_group(identifier, group.facts) for group in world.groups.values())
+    ]
+    if absent:
+        yield Gap(f"CA's --nodes names {prose.listing(absent)}, which caplan was not given.", "add it with --groups")
+
+
+def alerts(world: World, groups: Iterable[Group]) -> list[str]:
+    """Why a node may not come, whatever the plan says."""
+    found = []
+    if why := world.snapshot.autoscaler.not_running:
+        found.append(f"The Cluster Autoscaler is not running: {why.rstrip('.')}. Nothing scales until it does.")
+    if world.managed and (halt := Limits(world, Fleet.of(world)).halt()):
+        found.append(f"No group can grow: {prose.stop_reason(halt, world.managed[0])}.")
+    for group in groups:
+        facts = group.facts
+        for cause, message in {failure.cause: failure.message for failure in reversed(facts.failures)}.items():
+            found.append(f"{group.name} {_FAILURE_WORDS[cause]}: {message}")
+        if group.never_joined:
+            instances = prose.listing(each.rpartition("/")[2] for each in group.never_joined)
+            found.append(f"{group.name} has instances that never joined the cluster: {instances}.")
+        if group.backoff is not None and not facts.failures:
+            found.append(f"{group.name} is in backoff after a failed scale-up. {group.backoff}".strip())
+        if facts.unbuildable and group.is_managed:
+            effect = "It copies a live node for now." if group.face else "It cannot grow that group."
+            found.append(f"CA cannot build a template for {group.name}: {facts.unbuildable.rstrip('.')}. {effect}")
+    return found

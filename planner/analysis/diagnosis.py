@@ -1,0 +1,116 @@
+"""How each group stands towards a pod: what CA believes, what is true, and what stops it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from planner.analysis.booted import Booted, BootedFaces
+from planner.analysis.results import Standing
+from planner.autoscaler.faces import Face
+from planner.autoscaler.fleet import Fleet
+from planner.autoscaler.group import Group
+from planner.autoscaler.limits import Limits, Stop
+from planner.autoscaler.world import World
+from planner.model.spelling import closest
+from planner.scheduling.hosts import Host, Template
+from planner.scheduling.rejection import EVERYWHERE, Cause, Rejection
+from planner.scheduling.shape import Shape
+
+_ABOUT_LABELS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY, Cause.SPREAD_KEY_MISSING)
+_MOST_FACES = 12
+
+
+@dataclass(frozen=True)
+class Assessment:
+    group: Group
+    stop: Stop | None
+    # The template that suits the pod best, and why it refuses. None where there is no such face.
+    face: Face | None
+    believed: list[Rejection] | None
+    # The same for the node that really boots, over all the group's zones and types.
+    booted: Booted | None
+    real: list[Rejection] | None
+    # Why some other zone or type of the group refuses the pod, if one does.
+    real_elsewhere: list[Rejection]
+
+    @property
+    def doubt(self) -> str | None:
+        """What caplan lacks that could turn this group's refusal into a yes."""
+        facts, refusals = self.group.facts, self.believed if self.real is None else self.real
+        if refusals and any(each.cause in EVERYWHERE for each in refusals):
+            return None
+        if self.booted is None or self.real is None:
+            return None if facts.unbuildable else facts.unknown.get("machine", "its instance type is not known")
+        if self.real and all(each.cause in _ABOUT_LABELS and self.booted.may_have(each.subject) for each in self.real):
+            return self.booted.incomplete or f"its nodes may get the label {self.real[0].subject} once they have joined"
+        if not self.real and self.believed and self.face and self.face.kind == "advertised":
+            return next((facts.unknown[fact] for fact in ("tags", "managed", "zones") if fact in facts.unknown), None)
+        return None
+
+    @property
+    def standing(self) -> Standing:
+        if self.doubt:
+            return "unknown"
+        if self.real != []:
+            return "misleads" if self.believed == [] and self.group.is_managed else "refuses"
+        if self.believed or not self.group.is_managed:
+            return "hidden"
+        return "limited" if self.stop else "takes"
+
+    @property
+    def distance(self) -> float:
+        """How much would have to change for the group to take the pod."""
+        real = self.real or []
+        causes = {(each.cause, each.subject) for each in real}
+        only_believed = [each for each in self.believed or () if (each.cause, each.subject) not in causes]
+        membership = self.group.membership
+        # A group whose bounds are equal was not meant to grow.
+        held = 0 if self.stop is None else 1.5 if membership.min_size == membership.max_size else 0.5
+        unseen = 0.75 * len(only_believed) + (not self.group.is_managed) + 9 * (self.real is None)
+        return _weight(real) + unseen + held
+
+
+def _weight(rejections: Iterable[Rejection]) -> float:
+    def of(rejection: Rejection) -> float:
+        if rejection.cause is Cause.RESOURCE:
+            return 1 + 2 * (1 - rejection.available / rejection.needed) if rejection.available > 0 else 6
+        if rejection.requirement and rejection.found:
+            is_slip = any(closest(value, [rejection.found]) for value in rejection.requirement.values)
+            return 1.5 if is_slip else 3
+        return 3 if rejection.cause in _ABOUT_LABELS else 2
+
+    return sum(map(of, rejections))
+
+
+def assess(world: World, booted: BootedFaces, fleet: Fleet, shapes: list[Shape]) -> dict[Shape, list[Assessment]]:
+    """Each shape against one more node of each group, in the cluster as it stands. The nearest group comes first."""
+    found: dict[Shape, list[Assessment]] = {shape: [] for shape in shapes}
+    if not shapes:
+        return found
+    limits = Limits.at_rest(world, fleet)
+    for group in world.groups.values():
+        stop = limits.stop(group) if group.is_managed else None
+        by_class = {face.template.node_class: face for face in reversed(group.samples)}
+        faces = list(by_class.values())[:_MOST_FACES] or ([group.face] if group.face else [])
+        variants = booted.variants(group)
+        believed = [refusals_on(face.template, world, shapes) for face in faces]
+        real = [refusals_on(variant.template, world, shapes) for variant in variants]
+        for index, shape in enumerate(shapes):
+            face, doubts = min(zip(faces, (each[index] for each in believed), strict=True), key=_far, default=_NEITHER)
+            variant, facts = min(zip(variants, (each[index] for each in real), strict=True), key=_far, default=_NEITHER)
+            elsewhere = next((each[index] for each in real if each[index]), [])
+            found[shape].append(Assessment(group, stop, face, doubts, variant, facts, elsewhere))
+    return {shape: sorted(each, key=lambda assessment: assessment.distance) for shape, each in found.items()}
+
+
+_NEITHER = (None, None)
+
+
+def _far(candidate: tuple[object, list[Rejection] | None]) -> float:
+    return _weight(candidate[1] or ())
+
+
+def refusals_on(template: Template, world: World, shapes: list[Shape]) -> list[list[Rejection]]:
+    """Why one more empty node of a template would refuse each shape."""
+    with world.cluster.fork():
+        probe = world.cluster.add_host(Host("a new node", template))
+        return [world.fits[shape].rejections(probe) for shape in shapes]

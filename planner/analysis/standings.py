@@ -1,0 +1,76 @@
+"""Assessments as they are reported: every blocker in words, with the label or value that was probably meant."""
+
+from typing import Literal
+
+from planner.analysis import prose
+from planner.analysis.diagnosis import Assessment
+from planner.analysis.results import Blocker, GroupStanding
+from planner.model.quantity import format_amount
+from planner.model.selectors import Requirement
+from planner.model.spelling import closest
+from planner.model.taints import Toleration
+from planner.scheduling.hosts import Template
+from planner.scheduling.rejection import Cause, Rejection
+from planner.scheduling.shape import Shape
+
+
+def meant_requirement(rejection: Rejection, template: Template) -> Requirement | None:
+    """The requirement with a mistyped key or value put right, if the node suggests one."""
+    wanted = rejection.requirement
+    if wanted is None or wanted.operator not in ("In", "Exists"):
+        return None
+    if rejection.found is not None:
+        # Zones and sizes differ by a character on purpose.
+        well_known = wanted.key.endswith(("/zone", "/region", "/zone-id", "/instance-type", "/arch", "/hostname"))
+        lowered = [value.lower() for value in wanted.values]
+        slipped = rejection.found.lower() in lowered or (not well_known and closest(rejection.found, wanted.values))
+        return Requirement(wanted.key, "In", (rejection.found,)) if slipped else None
+    suitable = [key for key, value in template.labels.items() if wanted.value_set.allows(value)]
+    key = closest(wanted.key, suitable, cutoff=0.7)
+    return Requirement(key, wanted.operator, wanted.values) if key else None
+
+
+def near_miss_toleration(rejection: Rejection, shape: Shape) -> Toleration | None:
+    """The pod's toleration that was probably written for this taint."""
+    if rejection.taint is None:
+        return None
+    by_key = {each.key: each for each in shape.spec.tolerations if not each.key.startswith("node.kubernetes.io/")}
+    return by_key.get(rejection.taint.key) or by_key.get(closest(rejection.taint.key, by_key, cutoff=0.8) or "-")
+
+
+def _blocker(
+    rejection: Rejection, face: Literal["template", "booted", "both"], template: Template, shape: Shape
+) -> Blocker:
+    node = {"template": "CA's template", "booted": "the real node", "both": "the node"}[face]
+    message, meant = prose.refusal(rejection, node), None
+    if face != "template" and (requirement := meant_requirement(rejection, template)):
+        meant = str(requirement)
+    elif toleration := near_miss_toleration(rejection, shape):
+        message += f" (it tolerates {toleration})"
+        meant = None if face == "template" else str(rejection.taint)
+    elif rejection.cause is Cause.RESOURCE and rejection.subject not in template.allocatable and face != "template":
+        meant = closest(rejection.subject, (name for name, amount in template.allocatable.items() if amount), 0.85)
+    needed = available = None
+    if rejection.cause is Cause.RESOURCE:
+        needed, available = (format_amount(rejection.subject, n) for n in (rejection.needed, rejection.available))
+    return Blocker(rejection.cause.value, face, message, rejection.subject, needed, available, meant)
+
+
+def standing_of(assessment: Assessment, shape: Shape) -> GroupStanding:
+    group, booted, face = assessment.group, assessment.booted, assessment.face
+    believed = {(each.cause, each.subject, each.taint): each for each in assessment.believed or ()}
+    blockers = []
+    for each in assessment.real or () if booted else ():
+        shared = believed.pop((each.cause, each.subject, each.taint), None) or assessment.believed is None
+        if booted:
+            blockers.append(_blocker(each, "both" if shared else "booted", booted.template, shape))
+    blockers += [_blocker(each, "template", face.template, shape) for each in believed.values() if face]
+    limit = None
+    if doubt := assessment.doubt:
+        limit = f"caplan cannot tell, because {doubt}"
+    elif not group.is_managed:
+        limit = f"CA does not manage it: {group.membership.excluded}"
+    elif assessment.stop:
+        limit = prose.stop_reason(assessment.stop, group)
+    instance_type = booted.instance_type if booted else (*group.facts.instance_types, "")[0]
+    return GroupStanding(group.name, instance_type, assessment.standing, blockers, limit)
