@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from providers.document import Document
+from providers.grouping.declarations import settled
 from providers.grouping.group_set import GroupSet
 from providers.grouping.inventory import Inventory, is_cloud_document
 from providers.grouping.merging import with_groups
@@ -12,21 +13,46 @@ __all__ = ["GroupSet", "is_group_document", "read_groups", "with_groups"]
 
 
 def is_group_document(data: Any) -> bool:
-    return is_cloud_document(data)
+    return _is_eksctl(data) or _is_terraform(data) or is_cloud_document(data)
 
 
 def read_groups(documents: Sequence[Document]) -> GroupSet:
     """Their order changes nothing, and an object that is given twice counts once."""
     if not documents:
         return GroupSet()
-    # A command that reads a snapshot needs none of the parsers.
+    # A command that reads only a snapshot needs none of the parsers.
     from providers.aws.groups import read_aws
     from providers.aws.launch import Launches
+    from providers.eksctl import read_eksctl
     from providers.gce.groups import Templates, read_gce
+    from providers.terraform.groups import read_terraform
 
-    inventory = Inventory()
-    for document in documents:
-        inventory.add(document)
+    inventory, tools = Inventory(), []
+    for document in sorted(documents, key=lambda each: each.source):
+        if _is_eksctl(document.data) or _is_terraform(document.data):
+            tools.append(document)
+        else:
+            inventory.add(document)
     launches, templates = Launches(inventory), Templates(inventory)
     found = read_aws(inventory, launches) + read_gce(inventory, templates)
-    return found + GroupSet(gaps=tuple(inventory.gaps))
+    for document in tools:
+        if _is_eksctl(document.data):
+            found += read_eksctl(document, launches)
+        else:
+            found += read_terraform(document, launches, templates, found.machines)
+    return settled(found + GroupSet(gaps=tuple(inventory.gaps)))
+
+
+def _is_eksctl(data: Any) -> bool:
+    return (
+        isinstance(data, dict)
+        and data.get("kind") == "ClusterConfig"
+        and str(data.get("apiVersion")).startswith("eksctl.io/")
+    )
+
+
+def _is_terraform(data: Any) -> bool:
+    if not isinstance(data, dict):
+        return False
+    shown = "format_version" in data and bool(data.keys() & {"values", "planned_values", "resource_changes"})
+    return shown or "terraform_version" in data

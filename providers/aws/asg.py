@@ -114,15 +114,18 @@ def _members(asg: Fields) -> tuple[Member, ...] | None:
 
 
 def _lifecycle(asg: Fields, launch: Launch, managed: ManagedGroup | None) -> str:
-    """How the next instance is bought: "spot", "on-demand", or "" when it may be either."""
     if launch.spot or (managed and managed.capacity_type == "SPOT"):
         return "spot"
     distribution = asg.child("MixedInstancesPolicy").child("InstancesDistribution")
-    on_demand = distribution.number("OnDemandPercentageAboveBaseCapacity", 100)
-    if on_demand in (None, 100):
+    percentage = distribution.number("OnDemandPercentageAboveBaseCapacity", 100)
+    return purchase_option(percentage, distribution.number("OnDemandBaseCapacity"), asg.size("DesiredCapacity") or 0)
+
+
+def purchase_option(on_demand_percentage: int | None, on_demand_base: int | None, size: int) -> str:
+    """How the next instance is bought: "spot", "on-demand", or "" when it may be either."""
+    if on_demand_percentage in (None, 100):
         return "on-demand"
-    base = distribution.number("OnDemandBaseCapacity") or 0
-    return "spot" if on_demand == 0 and base <= (asg.size("DesiredCapacity") or 0) else ""
+    return "spot" if on_demand_percentage == 0 and (on_demand_base or 0) <= size else ""
 
 
 def _instance_types(

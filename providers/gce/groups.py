@@ -9,7 +9,7 @@ from planner.model.errors import InputError
 from planner.model.groups import LaunchFailure, Machine, Member, NodeGroup
 from planner.model.labels import GKE_NODEPOOL
 from planner.model.snapshot import Gap
-from providers.gce.pools import mig_from_url, mig_urls, read_cluster_settings, with_node_config, with_pool
+from providers.gce.pools import cluster_settings, mig_from_url, mig_urls, with_node_config, with_pool
 from providers.gce.template import last_segment, read_machine_type, read_metadata, url_part, with_template
 from providers.grouping.failures import launch_failure, newest_failures
 from providers.grouping.fields import Fields
@@ -100,7 +100,15 @@ def read_gce(inventory: Inventory, templates: Templates) -> GroupSet:
         gaps=tuple(gaps),
         gke=bool(pools),
     )
-    return sum(map(read_cluster_settings, clusters), found)
+    return sum(map(_cluster_settings, clusters), found)
+
+
+def _cluster_settings(cluster: Fields) -> GroupSet:
+    autoscaling = cluster.child("autoscaling")
+    autopilot = cluster.child("autopilot").flag("enabled")
+    return cluster_settings(
+        autopilot, autoscaling.flag("enableNodeAutoprovisioning"), autoscaling.text("autoscalingProfile")
+    )
 
 
 def pool_migs(pool: str, zones: tuple[str, ...]) -> list[NodeGroup]:
@@ -128,7 +136,9 @@ def _complete(
     if pool is None:
         return built or without_template(group, template_not_given(url))
     name = pool.text("name")
-    return with_pool(built or with_node_config(group, pool, name, machines), pool, name)
+    return with_pool(
+        built or with_node_config(group, pool, name, machines), pool, name, pool.child("autoscaling").flag("enabled")
+    )
 
 
 def _with_distinct_names(groups: list[NodeGroup]) -> tuple[list[NodeGroup], list[Gap]]:

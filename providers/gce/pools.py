@@ -25,14 +25,9 @@ _DEFAULT_MACHINE = "e2-medium"
 _DEFAULT_DISK_GIB = 100
 
 
-def read_cluster_settings(cluster: Fields) -> GroupSet:
-    autoscaling = cluster.child("autoscaling")
-    provisioners: tuple[str, ...] = ()
-    if cluster.child("autopilot").flag("enabled"):
-        provisioners = ("GKE Autopilot",)
-    elif autoscaling.flag("enableNodeAutoprovisioning"):
-        provisioners = ("GKE auto-provisioning",)
-    optimize = autoscaling.text("autoscalingProfile") == "OPTIMIZE_UTILIZATION"
+def cluster_settings(autopilot: bool, auto_provisioning: bool, profile: str) -> GroupSet:
+    provisioners = ("GKE Autopilot",) if autopilot else ("GKE auto-provisioning",) if auto_provisioning else ()
+    optimize = profile == "OPTIMIZE_UTILIZATION"
     return GroupSet(gke=True, gke_profile="optimize-utilization" if optimize else "balanced", provisioners=provisioners)
 
 
@@ -40,11 +35,9 @@ def mig_urls(pool: Fields) -> tuple[str, ...]:
     return pool.texts("instanceGroupUrls")
 
 
-def with_pool(group: NodeGroup, pool: Fields, name: str) -> NodeGroup:
+def with_pool(group: NodeGroup, pool: Fields, name: str, autoscaled: bool) -> NodeGroup:
     """Adds the pool's bounds to one of its MIGs."""
     autoscaling, config = pool.child("autoscaling"), pool.child("config")
-    # Terraform has no `enabled`: the block is there or it is not.
-    autoscaled = autoscaling.flag("enabled") if autoscaling.spelling("enabled") else bool(autoscaling.data)
     spot = config.flag("spot") or config.flag("preemptible")
     policy = autoscaling.text("locationPolicy")
     facts = GkePool(
@@ -52,7 +45,8 @@ def with_pool(group: NodeGroup, pool: Fields, name: str) -> NodeGroup:
     )
     if not autoscaled:
         return replace(group, pool=facts, min_size=group.target or 0, max_size=group.target)
-    if autoscaling.is_open("minNodeCount", "maxNodeCount", "totalMinNodeCount", "totalMaxNodeCount"):
+    limits = ("minNodeCount", "maxNodeCount", "totalMinNodeCount", "totalMaxNodeCount")
+    if not autoscaling.data or autoscaling.is_open(*limits):
         return replace(group, pool=facts, unknown={**group.unknown, "bounds": UNTIL_APPLY})
     if autoscaling.size("totalMaxNodeCount"):
         least, most = bounds(autoscaling, "totalMinNodeCount", "totalMaxNodeCount")
@@ -75,7 +69,8 @@ def mig_from_url(url: str) -> NodeGroup:
 def with_node_config(group: NodeGroup, pool: Fields, name: str, machines: dict[str, Machine]) -> NodeGroup:
     """Stands in for the instance template that GKE makes from a pool's configuration."""
     config = pool.child("config")
-    machine_type = "" if config.is_open("machineType") else config.text("machineType") or _DEFAULT_MACHINE
+    all_open = not config.data and pool.is_open("config")
+    machine_type = "" if all_open or config.is_open("machineType") else config.text("machineType") or _DEFAULT_MACHINE
     machine = machines.get(machine_type) or gce_machine(machine_type)
     accelerators = read_accelerators(config.children("accelerators"))
     if machine and machine.gpus and not accelerators:
@@ -97,7 +92,7 @@ def with_node_config(group: NodeGroup, pool: Fields, name: str, machines: dict[s
     doubts = []
     if not machine_type:
         unknown["machine"] = UNTIL_APPLY
-    if config.is_open("labels", "taints", "accelerators"):
+    if all_open or config.is_open("labels", "taints", "accelerators"):
         unknown["tags"] = UNTIL_APPLY
         doubts.append(f"a label, taint or accelerator cannot be read: {UNTIL_APPLY}")
     if not machine:

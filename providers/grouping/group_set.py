@@ -27,6 +27,8 @@ class Declaration:
     identity: Identity
     # One group, or one for each zone of a node pool.
     groups: tuple[NodeGroup, ...]
+    # As in GroupSet.
+    all_tags: Labels = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ class InstanceNames:
 
 
 def assign_nodes(nodes: Sequence[Node], groups: Sequence[NodeGroup]) -> tuple[Node, ...]:
-    """Gives each node without a group the one that lists it. Names and labels decide only where members are not listed."""
+    """Puts each node without a group in the one that lists it. Failing a list, its name or labels decide."""
     by_id = {member.provider_id: group.name for group in groups for member in group.members or ()}
     unlisted = [group for group in groups if group.members is None]
     instance_names = InstanceNames(unlisted)

@@ -107,12 +107,10 @@ def _with_declarations(snapshot: Snapshot, given: GroupSet) -> Snapshot:
         for group in matching(identity, list(groups.values())):
             del groups[group.name]
     for declaration in given.declarations:
-        for declared, name in declare(groups, declaration).items():
-            if declared in given.all_tags and declaration.groups[0].origin != "cloud":
-                tags = given.all_tags[declared]
-                groups[name] = replace(
-                    groups[name], tags=groups[name].tags | {key: tags[key] for key in tags if key in named}
-                )
+        asked_for = {key: value for key, value in declaration.all_tags.items() if key in named}
+        declare(
+            groups, declaration.identity, [replace(each, tags=each.tags | asked_for) for each in declaration.groups]
+        )
     for edit in given.tag_edits:
         for group in matching(edit.group, list(groups.values())):
             groups[group.name] = _edited(group, edit, named)
@@ -120,11 +118,18 @@ def _with_declarations(snapshot: Snapshot, given: GroupSet) -> Snapshot:
     ordered = tuple(groups[name] for name in sorted(groups))
     gone = {group.name for group in snapshot.groups} - groups.keys()
     gaps = [gap for gap in snapshot.gaps if gap != _ALL_DELETED or not groups]
+    if spread := [each.name for each in ordered if _has_assumed_first_zone(each, snapshot)]:
+        gaps.append(Gap(f"CA sees only the zone that AWS lists first, which is assumed for: {', '.join(spread)}."))
     if gone and not groups:
         gaps.append(_ALL_DELETED)
     return replace(
         snapshot, groups=ordered, nodes=assign_nodes(_released(snapshot.nodes, gone), ordered), gaps=tuple(gaps)
     )
+
+
+def _has_assumed_first_zone(group: NodeGroup, before: Snapshot) -> bool:
+    is_new = group.origin in ("eksctl", "terraform") and group.provider == "aws" and len(group.zones) > 1
+    return is_new and not any(each.name == group.name and each.zones == group.zones for each in before.groups)
 
 
 def _edited(group: NodeGroup, edit: TagEdit, named: set[str]) -> NodeGroup:

@@ -1,13 +1,14 @@
 """Laying what eksctl or Terraform declares over the groups that exist."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
 
-from planner.model.groups import Boot, Fact, NodeGroup
+from planner.model.groups import Boot, Fact, ManagedGroup, NodeGroup
 from providers.grouping.fields import UNTIL_APPLY
-from providers.grouping.group_set import Declaration, Identity
+from providers.grouping.group_set import Identity
 from providers.grouping.membership import cluster_name, node_group_name
 
 # The fields that make up each fact.
@@ -18,6 +19,10 @@ _FIELDS: dict[Fact, tuple[str, ...]] = {
     "tags": ("tags", "kube_env"),
     "managed": ("managed",),
 }
+# GKE's own labels, less those that follow from a pool's machines, GPUs and way of buying them.
+_GKE_ADDS = re.compile(
+    r"(?:[a-z.]+\.gke\.io|cloud\.google\.com|node\.kubernetes\.io)/(?!gke-(?:spot|preemptible|accelerator|gpu))"
+)
 
 
 def matching(identity: Identity, groups: Iterable[NodeGroup]) -> list[NodeGroup]:
@@ -28,18 +33,17 @@ def matching(identity: Identity, groups: Iterable[NodeGroup]) -> list[NodeGroup]
         group
         for group in candidates
         if identity.node_group
-        and node_group_name(group) == identity.node_group
+        and identity.node_group in (node_group_name(group), "" if group.origin == "cloud" else group.name)
         and (not identity.cluster or cluster_name(group) in ("", identity.cluster))
     ]
 
 
-def declare(groups: dict[str, NodeGroup], declaration: Declaration) -> dict[str, str]:
-    """Updates `groups` in place. Returns the name under which each declared group ended up."""
-    live = matching(declaration.identity, groups.values())
+def declare(groups: dict[str, NodeGroup], identity: Identity, declared_groups: list[NodeGroup]) -> None:
+    """Replaces, in `groups`, those that have this identity."""
+    live = matching(identity, groups.values())
     for group in live:
         del groups[group.name]
-    names = {}
-    for declared in declaration.groups:
+    for declared in declared_groups:
         # A pool has one MIG in each zone. A MIG in a zone that the pool has left is gone.
         by_zone = declared.pool is not None and declared.zones
         partners = [group for group in live if not by_zone or group.zones == declared.zones]
@@ -47,8 +51,6 @@ def declare(groups: dict[str, NodeGroup], declaration: Declaration) -> dict[str,
             partners = [groups[declared.name]]
         for group in [_overlay(declared, partner) for partner in partners] or [declared]:
             groups[group.name] = group
-            names[declared.name] = group.name
-    return names
 
 
 def _overlay(declared: NodeGroup, live: NodeGroup) -> NodeGroup:
@@ -69,11 +71,12 @@ def _overlay(declared: NodeGroup, live: NodeGroup) -> NodeGroup:
         # EKS owns the ASG of a managed group, so tags that were put on it in other ways stay.
         kept["tags"] = live.tags | declared.tags
         if live.managed:
-            kept["managed"] = replace(
-                declared.managed,
-                version=declared.managed.version or live.managed.version,
-                ami_type=declared.managed.ami_type or live.managed.ami_type,
-            )
+            kept["managed"] = _managed(declared.managed, live.managed)
+    if declared.pool:
+        kept |= _set_by_gke(declared, live)
+    elif declared.managed and declared.boot and live.boot and declared.instance_types == live.instance_types:
+        # EKS works out the pod limit, from settings of the cluster that no tool shows.
+        kept["boot"] = replace(declared.boot, max_pods=declared.boot.max_pods or live.boot.max_pods)
     if declared.origin != "terraform" or declared.managed:
         kept["launch_suspended"] = declared.launch_suspended or live.launch_suspended
     return replace(
@@ -87,6 +90,36 @@ def _overlay(declared: NodeGroup, live: NodeGroup) -> NodeGroup:
         unknown=unknown,
         **kept,
     )
+
+
+def _managed(declared: ManagedGroup, live: ManagedGroup) -> ManagedGroup:
+    # Only EKS knows whether a taint's value is empty or absent, and CA tells the two apart.
+    valueless = {(taint.key, taint.effect): taint for taint in live.taints if not taint.value}
+    return replace(
+        declared,
+        version=declared.version or live.version,
+        ami_type=declared.ami_type or live.ami_type,
+        taints=tuple(each if each.value else valueless.get((each.key, each.effect), each) for each in declared.taints),
+    )
+
+
+def _set_by_gke(declared: NodeGroup, live: NodeGroup) -> dict[str, Any]:
+    """GKE adds labels that a pool's configuration does not show, and knows its own reservations best."""
+    if not (declared.kube_env and declared.boot and live.kube_env and live.boot):
+        return {}
+    added = {key: value for key, value in live.kube_env.labels.items() if _GKE_ADDS.match(key)}
+    hints = replace(declared.kube_env, labels=added | declared.kube_env.labels)
+    boot = replace(
+        declared.boot, labels=added | declared.boot.labels, max_pods=declared.boot.max_pods or live.boot.max_pods
+    )
+    if (declared.instance_types, declared.disk_gib, hints.local_ssds) == (
+        live.instance_types,
+        live.disk_gib,
+        live.kube_env.local_ssds,
+    ):
+        hints = replace(hints, kube_reserved=live.kube_env.kube_reserved)
+        boot = replace(boot, kube_reserved=live.boot.kube_reserved)
+    return {"kube_env": hints, "boot": boot}
 
 
 def _own_boot(live: NodeGroup) -> Boot | None:

@@ -137,7 +137,7 @@ class _Unwrapper:
                 bootstrap.kubelet.apply_config(config)
         elif "node.eks.aws/" in content and not content.startswith("#!"):
             bootstrap.node_configs(content)
-        elif "kubelet" in path and "eksclt" not in path and "eksctl" not in path:
+        elif "kubelet" in path and "eksctl" not in path:
             bootstrap.doubt("it edits the kubelet's files")
         else:
             bootstrap.files[path] = content

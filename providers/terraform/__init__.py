@@ -1,0 +1,1 @@
+"""Node groups from `terraform show -json` of a plan or a state."""

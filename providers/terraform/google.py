@@ -1,0 +1,107 @@
+"""GKE node pools and managed instance groups, as Terraform declares them."""
+
+from msgspec.structs import replace
+
+from planner.model.groups import Machine, NodeGroup
+from planner.model.snapshot import Gap
+from providers.gce.groups import Templates, pool_migs, read_mig, template_not_given, without_template
+from providers.gce.pools import cluster_settings, mig_from_url, mig_urls, with_node_config, with_pool
+from providers.gce.template import last_segment, with_template
+from providers.grouping.fields import UNTIL_APPLY
+from providers.grouping.group_set import Declaration, GroupSet, Identity
+from providers.terraform.blocks import Block
+from providers.terraform.configuration import Configuration
+from providers.terraform.resources import GKE_CLUSTER, GKE_POOL, INSTANCE_TEMPLATES, MIGS, Resource, declared
+
+_NODE_DEFAULTS = ("machine_type", "labels", "taint", "guest_accelerator")
+_BOUNDS = ("min_node_count", "max_node_count", "total_min_node_count", "total_max_node_count")
+
+
+def read_google_resources(
+    resources: list[Resource], configuration: Configuration, templates: Templates, machines: dict[str, Machine]
+) -> GroupSet:
+    found = GroupSet()
+    clusters = set()
+    for resource in resources:
+        if resource.is_data or resource.type not in (GKE_POOL, *MIGS):
+            continue
+        identity = _identity(resource)
+        if resource.after is None:
+            found += GroupSet(deletions=(identity,))
+            continue
+        if resource.type == GKE_POOL:
+            groups = _pool(resource, resource.after, configuration, machines)
+            clusters.add(last_segment(resource.after.text("cluster")))
+        else:
+            groups = [_mig(resource, resource.after, configuration, templates)]
+        declaration = Declaration(identity, tuple(declared(group, resource) for group in groups))
+        found += GroupSet(declarations=(declaration,), gke=resource.type == GKE_POOL)
+    if len(clusters - {""}) > 1:
+        found += GroupSet(gaps=(Gap("Terraform has node pools of several GKE clusters. caplan takes them for one."),))
+    return sum((_cluster_settings(each.after) for each in configuration.of_type([GKE_CLUSTER]) if each.after), found)
+
+
+def _name(resource: Resource, blocks: list[Block]) -> str:
+    names = [block.text("name") for block in blocks] + [block.text("name_prefix").rstrip("-") for block in blocks]
+    return next(filter(None, names), resource.address)
+
+
+def _identity(resource: Resource) -> Identity:
+    name = _name(resource, resource.known)
+    if resource.type != GKE_POOL:
+        return Identity("gce", (name,))
+    names = {last_segment(url) for block in resource.known for url in mig_urls(block)}
+    return Identity("gce", tuple(sorted(names)), name)
+
+
+def _cluster_settings(cluster: Block) -> GroupSet:
+    autoscaling = cluster.child("cluster_autoscaling")
+    return cluster_settings(
+        cluster.flag("enable_autopilot"), autoscaling.flag("enabled"), autoscaling.text("autoscaling_profile")
+    )
+
+
+def _pool(
+    resource: Resource, pool: Block, configuration: Configuration, machines: dict[str, Machine]
+) -> list[NodeGroup]:
+    configuration.drop_defaults(resource, "node_config", _NODE_DEFAULTS)
+    configuration.drop_defaults(resource, "autoscaling", _BOUNDS)
+    name = _name(resource, resource.known[::-1])
+    existing = {mig.zones: mig for block in resource.known for mig in map(mig_from_url, mig_urls(block))}
+    zones = _zones(resource, pool, configuration) or tuple(zone for key in existing for zone in key)
+    size = next((count for key in ("node_count", "initial_node_count") if (count := pool.size(key)) is not None), None)
+    autoscaled = pool.has("autoscaling") or pool.is_open("autoscaling")
+    migs = [replace(existing.get(mig.zones, mig), target=size) for mig in pool_migs(name, zones)]
+    return [with_pool(with_node_config(mig, pool, name, machines), pool, name, autoscaled) for mig in migs]
+
+
+def _zones(resource: Resource, pool: Block, configuration: Configuration) -> tuple[str, ...]:
+    if zones := pool.texts("node_locations"):
+        return zones
+    if configuration.references(resource, "node_locations"):
+        return ()
+    name = last_segment(pool.text("cluster"))
+    clusters = [each for each in configuration.of_type([GKE_CLUSTER]) if each.after and each.after.text("name") == name]
+    clusters = clusters or configuration.referents(resource, "cluster", [GKE_CLUSTER])
+    cluster = clusters[0].after if len(clusters) == 1 else None
+    location = pool.text("location") or (cluster.text("location") if cluster else "")
+    # A zonal cluster's own zone is not repeated in its node_locations.
+    own = (location,) if location.count("-") == 2 else ()
+    return own + (cluster.texts("node_locations") if cluster else ())
+
+
+def _mig(resource: Resource, mig: Block, configuration: Configuration, templates: Templates) -> NodeGroup:
+    group = read_mig(mig, _name(resource, resource.known[::-1]))
+    group = replace(group, project=group.project or mig.text("project"), regional=resource.type == MIGS[1])
+    if zones := mig.texts("distribution_policy_zones"):
+        group = replace(group, zones=zones, unknown={})
+    # The first version is the one whose template the API reports as the group's.
+    url = mig.child("version").text("instance_template").partition("?")[0]
+    if url:
+        known = configuration.of_type(INSTANCE_TEMPLATES)
+        candidates = [each for each in known if each.after and each.after.text("name") == last_segment(url)]
+    else:
+        candidates = configuration.referents(resource, "version", INSTANCE_TEMPLATES)
+    if len(candidates) == 1 and (template := candidates[0].after):
+        return with_template(group, template, template.mapping("metadata"), template.texts("tags"))
+    return templates.apply(group, url) or without_template(group, template_not_given(url) if url else UNTIL_APPLY)
