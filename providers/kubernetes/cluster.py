@@ -1,0 +1,68 @@
+"""Kubernetes objects to a snapshot."""
+
+from msgspec.structs import replace
+
+from planner.model.snapshot import Autoscaler, Snapshot
+from providers.document import Document
+from providers.kubernetes import policies
+from providers.kubernetes.autoscaler import find_autoscaler
+from providers.kubernetes.config_maps import with_config_maps
+from providers.kubernetes.decoding import canonical
+from providers.kubernetes.events import read_events
+from providers.kubernetes.inventory import Inventory
+from providers.kubernetes.kinds import WORKLOAD_KINDS
+from providers.kubernetes.nodes import find_provisioners, is_gke, read_node, region_of
+from providers.kubernetes.pods import owner_of, read_pods
+from providers.kubernetes.snapshotz import read_templates
+from providers.kubernetes.storage import read_claim, read_storage_classes, read_volume
+from providers.kubernetes.workloads import read_workload
+
+_GKE_PACKING_SCHEDULER = "gke.io/optimize-utilization-scheduler"
+
+
+def read_cluster(inventory: Inventory, snapshotz: list[Document]) -> Snapshot:
+    """Everything but the node groups."""
+    nodes = tuple(read_node(each, inventory) for each in inventory.of("Node"))
+    pods = read_pods(inventory.of("Pod"), inventory)
+    controllers = (each for kind in WORKLOAD_KINDS for each in inventory.of(kind) if owner_of(each) is None)
+    workloads = tuple(sorted(map(read_workload, controllers), key=lambda each: each.id))
+    events = read_events(inventory)
+    autoscaler, flag_gaps = find_autoscaler(inventory)
+    if autoscaler is None:
+        packs = any(each.spec.scheduler_name == _GKE_PACKING_SCHEDULER for each in pods)
+        autoscaler = Autoscaler(gke=is_gke(nodes), gke_profile="optimize-utilization" if packs else "balanced")
+    autoscaler, status_gaps = with_config_maps(autoscaler, inventory)
+    templates, template_gaps = read_templates(snapshotz)
+    return replace(
+        read_supporting_objects(inventory),
+        captured_at=inventory.newest,
+        region=region_of(nodes),
+        autoscaler=autoscaler,
+        nodes=nodes,
+        pods=pods,
+        workloads=workloads,
+        events=events,
+        reported_templates=templates,
+        provisioners=find_provisioners(nodes, inventory),
+        missing_kinds=inventory.missing_kinds,
+        gaps=tuple(flag_gaps + status_gaps + template_gaps),
+    )
+
+
+def read_supporting_objects(inventory: Inventory, *, manifest: bool = False) -> Snapshot:
+    """The kinds that a cluster and a set of manifests have in common, other than workloads."""
+    of = inventory.of
+    snapshot = Snapshot(
+        snapshot_version=1,
+        namespaces={each.meta.name: each.meta.labels for each in of("Namespace")},
+        claims=tuple(read_claim(each, manifest=manifest) for each in of("PersistentVolumeClaim")),
+        volumes=tuple(map(read_volume, of("PersistentVolume"))),
+        storage_classes=read_storage_classes(inventory),
+        budgets=tuple(policies.read_budget(each, manifest=manifest) for each in of("PodDisruptionBudget")),
+        limit_ranges=tuple(map(policies.read_limit_range, of("LimitRange"))),
+        quotas=tuple(map(policies.read_quota, of("ResourceQuota"))),
+        runtime_classes=tuple(map(policies.read_runtime_class, of("RuntimeClass"))),
+        priority_classes=tuple(map(policies.read_priority_class, of("PriorityClass"))),
+        horizontal_autoscalers=tuple(map(policies.read_horizontal_autoscaler, of("HorizontalPodAutoscaler"))),
+    )
+    return canonical(snapshot)

@@ -1,0 +1,122 @@
+"""CA's two ConfigMaps: the priority expander's patterns, and its status. No other ConfigMap is ever decoded."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from planner.model.errors import InputError
+from planner.model.flags import flag_values
+from planner.model.snapshot import Autoscaler, Gap
+from providers.kubernetes.decoding import Wire, without_nulls
+from providers.kubernetes.inventory import Inventory
+from providers.kubernetes.objects import KubeObject
+
+PRIORITY_CONFIG_MAP = "cluster-autoscaler-priority-expander"
+STATUS_CONFIG_MAP = "cluster-autoscaler-status"
+
+_PRIORITY = re.compile(r"[+-]?[0-9]{1,18}")
+_STATUS_TIME = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(?:\.\d+)? ([+-]\d{4})", re.ASCII)
+_TEXT_STATUS_LINE = re.compile(r"^[ \t]*(Name|ScaleUp):[ \t]+(\S+)", re.MULTILINE)
+_LONGEST_ERROR = 300
+_NO_REASON = "CA's status gives no reason"
+
+
+class _ConfigMap(Wire):
+    data: dict[str, str] = {}
+
+
+class _BackoffInfo(Wire):
+    error_code: str | int = ""
+    error_message: str = ""
+
+
+class _ScaleUp(Wire):
+    status: str = ""
+    backoff_info: _BackoffInfo = msgspec.field(default_factory=_BackoffInfo)
+
+
+class _Group(Wire):
+    name: str | int = ""
+    scale_up: _ScaleUp = msgspec.field(default_factory=_ScaleUp)
+
+
+class _Status(Wire):
+    node_groups: list[_Group] = []
+
+
+def with_config_maps(autoscaler: Autoscaler, inventory: Inventory) -> tuple[Autoscaler, list[Gap]]:
+    if found := _find(PRIORITY_CONFIG_MAP, autoscaler, inventory):
+        try:
+            autoscaler = replace(autoscaler, priorities=_priorities(found.read(_ConfigMap).data.get("priorities", "")))
+        except (ValueError, InputError) as error:
+            autoscaler = replace(autoscaler, priorities_problem=str(error).rstrip("."))
+    name = [STATUS_CONFIG_MAP, *flag_values(autoscaler.flags or (), "status-config-map-name")][-1]
+    if found := _find(name, autoscaler, inventory):
+        text = found.read(_ConfigMap).data.get("status", "")
+        try:
+            autoscaler = replace(autoscaler, backoff=dict(sorted(_backoff(text).items())))
+            if time := _STATUS_TIME.search(text[:200]):
+                inventory.saw(datetime.fromisoformat(time[1] + time[2]))
+        except (InputError, ValueError, msgspec.ValidationError):
+            return autoscaler, [Gap(f"{found} cannot be read, so caplan takes no group to be in backoff.")]
+    return autoscaler, []
+
+
+def _find(name: str, autoscaler: Autoscaler, inventory: Inventory) -> KubeObject | None:
+    namespace = ["kube-system", *flag_values(autoscaler.flags or (), "namespace")][-1]
+    found = inventory.get("ConfigMap", namespace, name)
+    if found or autoscaler.flags is not None:
+        return found
+    return next((each for each in inventory.of("ConfigMap") if each.meta.name == name), None)
+
+
+def _priorities(text: str) -> dict[int, tuple[str, ...]]:
+    """CA decodes this straight into integers and strings: `"10":` is an error, and `- 010` stays as typed."""
+    import yaml
+
+    from providers.yaml_loader import load_yaml
+
+    documents = load_yaml(text, "priorities")
+    if not documents:
+        raise ValueError("its `priorities` key is missing or empty")
+    root: Any = next(yaml.compose_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+    if not isinstance(root, yaml.MappingNode):
+        raise ValueError("`priorities` must map whole numbers to lists of patterns")
+    priorities = {}
+    for key, patterns in root.value:
+        place = f"priorities:{key.start_mark.line + 1}"
+        if not isinstance(key, yaml.ScalarNode) or key.style or not _PRIORITY.fullmatch(key.value):
+            raise ValueError(f"{place}: a priority must be a whole number, without quotes")
+        listed = isinstance(patterns, yaml.SequenceNode) or patterns.value == ""
+        if not listed or not all(isinstance(each, yaml.ScalarNode) for each in patterns.value):
+            raise ValueError(f"{place}: a priority needs a list of patterns")
+        priorities[int(key.value)] = tuple(each.value for each in patterns.value)
+    return dict(sorted(priorities.items()))
+
+
+def _backoff(text: str) -> dict[str, str]:
+    if text.startswith("Cluster-autoscaler status at"):
+        return _backoff_before_1_30(text)
+    from providers.yaml_loader import load_yaml
+
+    errors = {}
+    for document in load_yaml(text, "status"):
+        for group in msgspec.convert(without_nulls(document.data), _Status).node_groups:
+            if group.scale_up.status == "Backoff":
+                info = group.scale_up.backoff_info
+                error = ": ".join(filter(None, (str(info.error_code), info.error_message)))
+                errors[str(group.name)] = error[:_LONGEST_ERROR] or _NO_REASON
+    return errors
+
+
+def _backoff_before_1_30(text: str) -> dict[str, str]:
+    errors, group = {}, ""
+    for key, value in _TEXT_STATUS_LINE.findall(text):
+        if key == "Name":
+            group = value
+        elif group and value == "Backoff":
+            errors[group] = _NO_REASON
+    return errors

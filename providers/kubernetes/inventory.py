@@ -1,0 +1,66 @@
+"""The objects of a cluster by kind, each counted once, in an order that does not depend on the input's."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from providers.kubernetes.kinds import KINDS
+from providers.kubernetes.objects import KubeObject
+
+
+class Inventory:
+    def __init__(self, listed: set[str]) -> None:
+        self._listed = listed
+        self._objects: defaultdict[str, dict[tuple[str, str], KubeObject]] = defaultdict(dict)
+        # The API version and kind of every other object.
+        self.other_kinds: set[tuple[str, str]] = set()
+        self.newest: datetime | None = None
+
+    def add(self, each: KubeObject) -> None:
+        if not each.built_in:
+            self.other_kinds.add((each.api_version, each.kind))
+            return
+        meta = each.meta
+        meta.name = meta.name or meta.generate_name.rstrip("-")
+        if not meta.name:
+            raise each.error(("metadata", "name"), "missing")
+        self.saw(meta.creation_timestamp)
+        same_kind = self._objects[each.kind]
+        earlier = same_kind.setdefault((meta.namespace, meta.name), each)
+        if earlier is not each and _recency(each) > _recency(earlier):
+            same_kind[meta.namespace, meta.name] = each
+
+    def saw(self, time: datetime | None) -> None:
+        """Note a moment that had passed when the dump was taken."""
+        if time and (self.newest is None or time > self.newest):
+            self.newest = time
+
+    def of(self, kind: str) -> list[KubeObject]:
+        objects = self._objects[kind]
+        return [objects[key] for key in sorted(objects)]
+
+    def get(self, kind: str, namespace: str, name: str) -> KubeObject | None:
+        return self._objects[kind].get((namespace, name))
+
+    def knows(self, kind: str) -> bool:
+        return kind in self._listed or bool(self._objects[kind])
+
+    def covers(self, kind: str, namespace: str) -> bool:
+        """Whether an object of this kind in this namespace would be here. `kubectl get -n` shows one namespace."""
+        objects = self._objects[kind]
+        return kind in self._listed or (bool(objects) and _spans(iter(objects), namespace))
+
+    @property
+    def missing_kinds(self) -> tuple[str, ...]:
+        return tuple(each.kind for each in KINDS if not self.knows(each.kind))
+
+
+def _spans(keys: Iterator[tuple[str, str]], namespace: str) -> bool:
+    first, _ = next(keys)
+    return first == namespace or any(other != first for other, _ in keys)
+
+
+def _recency(each: KubeObject) -> tuple[int, str, bytes]:
+    """Resource versions are numbers that grow. The content settles a tie the same way every time."""
+    version = str(each.meta.resource_version)
+    return len(version), version, bytes(each.content)

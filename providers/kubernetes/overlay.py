@@ -1,0 +1,69 @@
+"""A snapshot and Kubernetes objects that were given together, as one snapshot in which nothing is doubled."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from planner.model.snapshot import Gap, Snapshot
+
+_NAMED = (
+    "nodes",
+    "workloads",
+    "claims",
+    "volumes",
+    "storage_classes",
+    "budgets",
+    "limit_ranges",
+    "quotas",
+    "runtime_classes",
+    "priority_classes",
+    "horizontal_autoscalers",
+)
+
+
+def combined(saved: Snapshot, dump: Snapshot, *, dump_has_groups: bool) -> Snapshot:
+    """A dump of nodes and pods is the whole cluster, so the newer of the two stands. Less than that is added."""
+    if {"Node", "Pod"} & set(dump.missing_kinds):
+        return _with_objects(saved, dump)
+    if saved.captured_at and dump.captured_at and saved.captured_at > dump.captured_at:
+        gap = Gap("The snapshot is newer than the dump beside it, so the dump was not used.")
+        return replace(saved, gaps=(*saved.gaps, gap))
+    groups = () if dump_has_groups else tuple(group for group in saved.groups if group.origin != "nodes")
+    names = {group.name for group in groups}
+    membership = {node.name: node.group for node in saved.nodes if node.group in names}
+    nodes = tuple(replace(node, group=membership.get(node.name, "")) for node in dump.nodes)
+    return replace(dump, name=saved.name, groups=groups, machines=saved.machines, prices=saved.prices, nodes=nodes)
+
+
+def _with_objects(saved: Snapshot, dump: Snapshot) -> Snapshot:
+    def key(each: Any) -> tuple[str, str, str]:
+        return getattr(each, "namespace", ""), getattr(each, "kind", ""), each.name
+
+    membership = {node.name: node.group for node in saved.nodes}
+    dump = replace(dump, nodes=tuple(replace(node, group=membership.get(node.name, "")) for node in dump.nodes))
+    merged = {
+        field: tuple({key(each): each for each in getattr(saved, field) + getattr(dump, field)}.values())
+        for field in _NAMED
+    }
+    given = {(each.namespace, pod.name) for each in dump.pods for pod in each.pods}
+    kept = (
+        replace(each, pods=tuple(pod for pod in each.pods if (each.namespace, pod.name) not in given))
+        for each in saved.pods
+    )
+    ours, theirs = saved.autoscaler, dump.autoscaler
+    if theirs.flags is not None:
+        ours = replace(ours, version=theirs.version, flags=theirs.flags, not_running=theirs.not_running, gke=False)
+    if theirs.priorities is not None or theirs.priorities_problem:
+        ours = replace(ours, priorities=theirs.priorities, priorities_problem=theirs.priorities_problem)
+    return replace(
+        saved,
+        **merged,
+        autoscaler=replace(ours, backoff=theirs.backoff or ours.backoff),
+        pods=(*(each for each in kept if each.pods), *dump.pods),
+        namespaces=saved.namespaces | dump.namespaces,
+        events=tuple({(each.namespace, each.pod): each for each in saved.events + dump.events}.values()),
+        reported_templates=saved.reported_templates | dump.reported_templates,
+        provisioners=tuple(sorted({*saved.provisioners, *dump.provisioners})),
+        missing_kinds=tuple(kind for kind in saved.missing_kinds if kind in dump.missing_kinds),
+        gaps=saved.gaps + dump.gaps,
+    )

@@ -1,0 +1,147 @@
+"""Pods, grouped into sets under their top owners."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from planner.model.labels import MIRROR_ANNOTATION
+from planner.model.pod_spec import PodSpec
+from planner.model.pods import Owner, Pod, PodSet
+from planner.model.record import Labels
+from providers.kubernetes.decoding import Time, Wire
+from providers.kubernetes.inventory import Inventory
+from providers.kubernetes.kinds import WORKLOAD_KINDS, used_kind
+from providers.kubernetes.objects import KubeObject, OwnerReference, own_annotations
+from providers.kubernetes.pod_specs import ContainerStatus, SpecCache
+
+_CLAIM_NOT_FOUND = re.compile(r'persistentvolumeclaim "([a-z0-9.-]{1,253})" not found')
+_HASH_LABELS = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
+
+
+class Condition(Wire):
+    type: str = ""
+    # YAML typed by hand leaves True and False unquoted.
+    status: str | bool = ""
+    reason: str = ""
+    message: str = ""
+    last_transition_time: Time | None = None
+    last_heartbeat_time: Time | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.status in ("True", True)
+
+
+class _Status(Wire):
+    phase: str = ""
+    conditions: list[Condition] = []
+    nominated_node_name: str = ""
+    resize: str = ""
+    container_statuses: list[ContainerStatus] = []
+    init_container_statuses: list[ContainerStatus] = []
+
+
+def read_pods(objects: Iterable[KubeObject], inventory: Inventory) -> tuple[PodSet, ...]:
+    """The pods that have not finished. Sets, and the pods in each, are in order of name."""
+    specs = SpecCache()
+    sets: dict[Any, tuple[PodSet, list[Pod]]] = {}
+    for each in objects:
+        meta, status = each.meta, each.read(_Status, "status")
+        scheduled = None
+        infeasible = status.resize == "Infeasible"
+        for condition in status.conditions:
+            inventory.saw(condition.last_transition_time)
+            if condition.type == "PodScheduled":
+                scheduled = condition
+            elif condition.type == "PodResizePending":
+                infeasible = condition.reason == "Infeasible"
+        if status.phase in ("Succeeded", "Failed"):
+            continue
+        owner = each.controller
+        spec, node = specs.read(each, daemon=owner is not None and owner.kind == "DaemonSet")
+        if status.container_statuses:
+            spec = specs.resized(each, spec, status.container_statuses + status.init_container_statuses, infeasible)
+        annotations = own_annotations(meta.annotations) if meta.annotations else {}
+        if owner and owner.kind == "Node":
+            owner, annotations = None, annotations | {MIRROR_ANNOTATION: ""}
+        missing = _missing_claims(scheduled, meta.namespace, inventory) if scheduled and not node else ()
+        parent = (owner.kind, owner.name) if owner else meta.name
+        key = (meta.namespace, parent, id(spec), frozenset(meta.labels.items()), tuple(annotations.items()), missing)
+        if key not in sets:
+            sets[key] = _empty_set(each, owner, spec, annotations, missing, inventory), []
+        state, nominated = (
+            ("unschedulable", "") if node else (_state(spec, status, scheduled), status.nominated_node_name)
+        )
+        sets[key][1].append(Pod(meta.name, node, state, nominated, meta.creation_timestamp, meta.deletion_timestamp))  # type: ignore[arg-type]
+    filled = (replace(empty, pods=tuple(pods)) for empty, pods in sets.values())
+    return tuple(sorted(filled, key=lambda each: (each.namespace, each.name, each.kind, each.pods[0].name)))
+
+
+def _state(spec: PodSpec, status: _Status, scheduled: Condition | None) -> Literal["unschedulable", "untried", "gated"]:
+    if spec.scheduling_gates:
+        return "gated"
+    if scheduled is None:
+        typed_by_hand = not status.phase and not status.conditions
+        return "unschedulable" if typed_by_hand else "untried"
+    return (
+        "unschedulable" if scheduled.status in ("False", False) and scheduled.reason == "Unschedulable" else "untried"
+    )
+
+
+def _missing_claims(scheduled: Condition, namespace: str, inventory: Inventory) -> tuple[str, ...]:
+    if "not found" not in scheduled.message:
+        return ()
+    # A claim that is in the dump was made after the scheduler last looked.
+    names = sorted(set(_CLAIM_NOT_FOUND.findall(scheduled.message)))
+    return tuple(name for name in names if not inventory.get("PersistentVolumeClaim", namespace, name))
+
+
+def _empty_set(
+    pod: KubeObject,
+    owner: OwnerReference | None,
+    spec: PodSpec,
+    annotations: Labels,
+    missing_claims: tuple[str, ...],
+    inventory: Inventory,
+) -> PodSet:
+    namespace = pod.meta.namespace
+    top, direct, orphaned = Owner("Pod", pod.meta.name), None, False
+    if owner:
+        top = direct = Owner(owner.kind, owner.name)
+        if owner.kind in WORKLOAD_KINDS and used_kind(owner.kind, owner.api_version):
+            found = inventory.get(owner.kind, namespace, owner.name)
+            top = (owner_of(found) if found else _owner_by_name(direct, pod, inventory)) or direct
+            orphaned = found is None and inventory.covers(owner.kind, namespace)
+    return PodSet(
+        name=top.name,
+        namespace=namespace,
+        kind=top.kind,
+        controller=None if direct == top else direct,
+        orphaned=orphaned,
+        labels=dict(sorted(pod.meta.labels.items())),
+        annotations=annotations,
+        spec=spec,
+        missing_claims=missing_claims,
+    )
+
+
+def owner_of(controller: KubeObject) -> Owner | None:
+    """The workload that a ReplicaSet or Job is only a part of. An operator's Deployment is a workload itself."""
+    owner = controller.controller
+    if owner and (controller.kind in ("ReplicaSet", "ReplicationController") or owner.kind == "CronJob"):
+        return Owner(owner.kind, owner.name)
+    return None
+
+
+def _owner_by_name(controller: Owner, pod: KubeObject, inventory: Inventory) -> Owner | None:
+    """Deployments and CronJobs name what they make after themselves, plus a hash or a time."""
+    stem, _, suffix = controller.name.rpartition("-")
+    if controller.kind == "ReplicaSet" and stem:
+        return next(
+            (Owner(kind, stem) for key, kind in _HASH_LABELS.items() if pod.meta.labels.get(key) == suffix), None
+        )
+    if controller.kind == "Job" and suffix.isdigit() and inventory.get("CronJob", pod.meta.namespace, stem):
+        return Owner("CronJob", stem)
+    return None
