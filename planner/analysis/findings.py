@@ -1,0 +1,46 @@
+"""Something wrong, with whom it hurts and how to mend it. `audit` and `review` both report these."""
+
+import hashlib
+from typing import Literal
+
+from planner.analysis.results import SEVERITIES, Severity
+from planner.model.manifests import Location
+from planner.model.record import Record, to_json
+
+Confidence = Literal["low", "medium", "high"]
+
+
+class Snippet(Record, frozen=True):
+    """A fix to paste. Users' text in it is quoted for its language."""
+
+    tool: Literal["aws", "gcloud", "kubectl", "terraform", "eksctl", "kube-env", "flag", "yaml"]
+    text: str
+
+
+class Finding(Record, frozen=True, kw_only=True):
+    rule: str
+    severity: Severity
+    confidence: Confidence
+    # The node group at fault, if one is.
+    group: str | None
+    # The object at fault, such as `group/batch` or `Deployment/web/site`, and the tag or field within it.
+    object: str
+    field: str
+    message: str
+    # The workloads that are hurt, as namespace/name.
+    workloads: list[str]
+    evidence: list[str]
+    remedy: str
+    snippets: list[Snippet]
+    fingerprint: str
+    location: Location | None = None
+
+
+def fingerprint_of(rule: str, object: str, field: str) -> str:
+    """Stays the same while the fault does, whatever its wording, severity or victims."""
+    return hashlib.sha256(to_json([rule, object, field])).hexdigest()[:16]
+
+
+def reaches(severity: Severity | None, threshold: str) -> bool:
+    """Whether a severity is at or above a `--fail-on` level."""
+    return severity is not None and threshold in SEVERITIES[: SEVERITIES.index(severity) + 1]
