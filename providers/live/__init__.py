@@ -1,0 +1,15 @@
+"""Reading a live cluster and its cloud. Only the adapters import an SDK, and only once they are needed."""
+
+from collections.abc import Callable
+
+from planner.model.snapshot import Snapshot
+from providers.live.options import LiveOptions
+
+__all__ = ["LiveOptions", "read_live"]
+
+
+def read_live(options: LiveOptions, progress: Callable[[str], None] = lambda _: None) -> Snapshot:
+    """Raises FetchError when an essential read fails. `progress` may be called from several threads."""
+    from providers.live.reading import read_snapshot
+
+    return read_snapshot(options, progress)
