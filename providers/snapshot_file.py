@@ -4,6 +4,7 @@ import gzip
 import os
 from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,10 @@ from msgspec.structs import replace
 
 from planner.model.errors import InputError
 from planner.model.flags import KNOWN_FLAGS, known_flags
-from planner.model.manifests import FieldPath
 from planner.model.pods import Pod, PodSet
-from planner.model.record import Record, encode_hook
+from planner.model.record import encode_hook
 from planner.model.snapshot import Gap, Snapshot
-from providers.kubernetes.decoding import FieldError, canonical, decode, path_text, plain
+from providers.kubernetes.decoding import FieldError, canonical, decode, path_text, plain, unknown_fields
 from providers.limits import MAX_EXPANDED_PODS
 
 SNAPSHOT_VERSION = 1
@@ -120,7 +120,7 @@ def _times(snapshot: Snapshot) -> Iterator[datetime | None]:
 
 
 def _spelling_gaps(data: Any, snapshot: Snapshot, source: str) -> list[Gap]:
-    slips = [(path, _meant(str(path[-1]), unused)) for path, unused in list(_unknown_fields(data, snapshot, ()))[:1000]]
+    slips = [(path, _meant(str(path[-1]), unused)) for path, unused in islice(unknown_fields(data, snapshot, ()), 1000)]
     for index, flag in enumerate(snapshot.autoscaler.flags or ()):
         if (name := flag.lstrip("-").partition("=")[0]) and not known_flags([flag]):
             meant = name if name in KNOWN_FLAGS else _meant(name, KNOWN_FLAGS, prefixes=False)
@@ -132,24 +132,6 @@ def _spelling_gaps(data: Any, snapshot: Snapshot, source: str) -> list[Gap]:
         if meant
     ]
     return gaps[:_MOST_SPELLING_GAPS]
-
-
-def _unknown_fields(data: Any, value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, list[str]]]:
-    """Each key that the decoder passed over, with the fields that it could have stood for."""
-    if isinstance(value, Record) and isinstance(data, dict):
-        fields = dict(zip(value.__struct_encode_fields__, value.__struct_fields__, strict=True))
-        for key, inner in data.items():
-            if key not in fields:
-                yield (*path, key), [name for name in fields if name not in data]
-            elif isinstance(inner, dict | list):
-                yield from _unknown_fields(inner, getattr(value, fields[key]), (*path, key))
-    elif isinstance(value, tuple) and isinstance(data, list):
-        for index, (inner, each) in enumerate(zip(data, value, strict=False)):
-            yield from _unknown_fields(inner, each, (*path, index))
-    elif isinstance(value, dict) and isinstance(data, dict):
-        for key, each in value.items():
-            if isinstance(each, Record):
-                yield from _unknown_fields(data.get(key), each, (*path, key))
 
 
 def _meant(word: str, known: Iterable[str], *, prefixes: bool = True) -> str | None:

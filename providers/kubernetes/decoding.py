@@ -1,6 +1,7 @@
 """JSON bytes to typed records: fast when the input is clean, forgiving of nulls, and exact about what is wrong."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
 from typing import Annotated, Any, TypeVar
@@ -120,6 +121,24 @@ def _choices(kind: type, path: list[str | int]) -> str:
         info = fields.get(step) or getattr(info, "item_type", None) or getattr(info, "value_type", None)
     values = [str(each) for each in getattr(info, "values", ()) if each]
     return f": use {', '.join(values[:-1])} or {values[-1]}" if len(values) > 1 else ""
+
+
+def unknown_fields(data: Any, value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, list[str]]]:
+    """Each key that the decoder passed over, with the fields that it could have stood for."""
+    if isinstance(value, Record) and isinstance(data, dict):
+        fields = dict(zip(value.__struct_encode_fields__, value.__struct_fields__, strict=True))
+        for key, inner in data.items():
+            if key not in fields:
+                yield (*path, key), [name for name in fields if name not in data]
+            elif isinstance(inner, dict | list):
+                yield from unknown_fields(inner, getattr(value, fields[key]), (*path, key))
+    elif isinstance(value, tuple) and isinstance(data, list):
+        for index, (inner, each) in enumerate(zip(data, value, strict=False)):
+            yield from unknown_fields(inner, each, (*path, index))
+    elif isinstance(value, dict) and isinstance(data, dict):
+        for key, each in value.items():
+            if isinstance(each, Record):
+                yield from unknown_fields(data.get(key), each, (*path, key))
 
 
 @cache

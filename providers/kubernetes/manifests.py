@@ -1,0 +1,151 @@
+"""Manifests under review: workloads with their lines, checked as the API server would check them."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from planner.model.manifests import Declared, FieldPath, Location, Manifests, ManifestWarning
+from planner.model.pod_spec import PodSpec
+from planner.model.pods import Workload
+from planner.model.spelling import closest
+from providers.document import Document
+from providers.kubernetes import validation
+from providers.kubernetes.cluster import read_supporting_objects
+from providers.kubernetes.decoding import canonical, decode, path_text, plain, without_nulls
+from providers.kubernetes.inventory import Inventory
+from providers.kubernetes.kinds import KINDS, WORKLOAD_KINDS, group_of
+from providers.kubernetes.misplaced import misplaced_fields
+from providers.kubernetes.objects import KubeObject, ObjectReader, as_json, own_annotations
+from providers.kubernetes.pod_specs import cleaned
+from providers.kubernetes.policies import read_budget, read_runtime_class
+from providers.kubernetes.workloads import read_workload, spec_path
+from providers.yaml_loader import RENDER_FIRST
+
+_POD_MAKERS = {each.kind: each for each in KINDS if each.kind in ("Pod", *WORKLOAD_KINDS)}
+_HOOKS_OF_A_DEPLOY = ("install", "upgrade")
+_INSTALLERS = ("Application", "ApplicationSet", "HelmChart", "HelmRelease", "Kustomization")
+_POD_HINTS = {
+    "nodeSelector",
+    "tolerations",
+    "affinity",
+    "workloadRef",
+    "containers",
+    "container",
+    "image",
+    "imageName",
+    "podTemplate",
+    "podSpec",
+    "replicas",
+    "instances",
+}
+
+
+def read_manifests(documents: Iterable[Document], namespace: str) -> Manifests:
+    """Of an object that is written twice the last counts, as with `kubectl apply`."""
+    reader = ObjectReader(namespace)
+    objects: dict[tuple[bool, str, str, str], KubeObject] = {}
+    for each in chain.from_iterable(map(reader.objects, documents)):
+        _check_identity(each)
+        if _is_deployed(each):
+            if not each.meta.name and each.meta.generate_name:
+                # Each object with a generateName is a new one.
+                each.meta.name = f"{each.meta.generate_name}{len(objects) + 1}"
+            objects[each.built_in, each.kind, each.meta.namespace, each.meta.name] = each
+    inventory = Inventory(set())
+    workloads, warnings = [], []
+    for each in objects.values():
+        inventory.add(each)
+        owner = each.controller
+        if not each.built_in:
+            warnings += _not_expanded(each)
+        elif each.kind not in _POD_MAKERS:
+            _refuse(each, _supporting_problems(each))
+        elif not (owner and (True, owner.kind, each.meta.namespace, owner.name) in objects):
+            declared, slips = _declared(each)
+            workloads.append(declared)
+            warnings += slips
+    return Manifests(tuple(workloads), read_supporting_objects(inventory, manifest=True), tuple(warnings))
+
+
+def _check_identity(each: KubeObject) -> None:
+    if "{{" in each.meta.name + each.meta.namespace:
+        raise each.error(("metadata",), RENDER_FIRST)
+    group = group_of(each.api_version)
+    if group == "kustomize.config.k8s.io":
+        raise each.error((), "this has not been built. Run `kustomize build` and give caplan its output")
+    if not each.built_in and group in ("", "apps", "batch"):
+        meant = each.kind if each.kind in _POD_MAKERS else closest(each.kind, _POD_MAKERS, cutoff=0.85)
+        if meant:
+            field = "apiVersion" if meant == each.kind else "kind"
+            raise each.error((field,), f"there is no such kind. {meant} is in {_POD_MAKERS[meant].api_version}")
+
+
+def _is_deployed(each: KubeObject) -> bool:
+    """Helm's test, delete and rollback hooks do not run on a deploy."""
+    hooks = each.meta.annotations.get("helm.sh/hook")
+    return not hooks or any(word in hooks for word in _HOOKS_OF_A_DEPLOY)
+
+
+def _location(each: KubeObject, path: FieldPath = ()) -> Location:
+    return Location(each.document.source, each.line_of(path) or 1, each.document.template)
+
+
+def _refuse(each: KubeObject, problems: validation.Problems) -> None:
+    for path, problem in problems:
+        raise each.error(path, problem)
+
+
+def _supporting_problems(each: KubeObject) -> validation.Problems:
+    if each.kind == "PodDisruptionBudget":
+        budget = read_budget(each, manifest=True)
+        yield from validation.selector_problems(budget.selector, ("spec", "selector"))
+        if budget.min_available is not None and budget.max_unavailable is not None:
+            yield ("spec", "maxUnavailable"), "may not be set together with minAvailable"
+    elif each.kind == "RuntimeClass":
+        runtime = read_runtime_class(each)
+        yield from validation.label_problems(runtime.node_selector, ("scheduling", "nodeSelector"))
+        yield from validation.toleration_problems(runtime.tolerations, ("scheduling", "tolerations"))
+
+
+def _declared(each: KubeObject) -> tuple[Declared, list[ManifestWarning]]:
+    meta = each.meta
+    if each.kind == "Pod":
+        at: FieldPath = ("spec",)
+        pod_spec, annotations = cleaned(each.read(PodSpec, "spec")), own_annotations(meta.annotations)
+        workload = canonical(Workload(meta.name, meta.namespace, "Pod", 1, None, meta.labels, annotations, pod_spec))
+        problems = validation.label_problems(meta.labels, ("metadata", "labels"))
+    else:
+        at = (*spec_path(each.kind), "template", "spec")
+        workload = read_workload(each, manifest=True)
+        problems = validation.controller_problems(workload, spec_path(each.kind))
+    data = written = without_nulls(plain(each.content))
+    for step in at:
+        written = written.get(step, {})
+    # Unlike the workload's, this spec still has every volume and port, so it lines up with what was written.
+    spec = decode(as_json(written), PodSpec)
+    slips = list(misplaced_fields(each.kind, data, spec, written, at))
+    _refuse(each, chain(problems, validation.pod_spec_problems(spec, written, at)))
+    lines = {path: line for path in _paths(written, ()) if (line := each.line_of(at + path))}
+    warnings = [
+        ManifestWarning("misplaced-field", f"{each}: {path_text(path)} {advice}", _location(each, path))
+        for path, advice in slips
+    ]
+    return Declared(workload, _location(each), lines), warnings
+
+
+def _paths(data: Any, path: FieldPath) -> Iterator[FieldPath]:
+    yield path
+    for step, inner in data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ():
+        yield from _paths(inner, (*path, step))
+
+
+def _not_expanded(each: KubeObject) -> list[ManifestWarning]:
+    group = group_of(each.api_version)
+    # Policies and Kubernetes' own kinds mention containers and replicas without making any.
+    if "." not in group or group.endswith(".k8s.io") or each.kind.endswith(("Policy", "Monitor", "Rule")):
+        return []
+    keys = {path[-1] for path in _paths(plain(each.spec), ()) if path}
+    if each.kind not in _INSTALLERS and not keys & _POD_HINTS:
+        return []
+    message = f"{each} ({each.api_version}) probably makes pods. caplan cannot expand it, so they are not counted."
+    return [ManifestWarning("not-expanded", message, _location(each))]

@@ -1,0 +1,86 @@
+"""Scheduling fields that are misspelt or in the wrong place. The API server drops them, often without a word."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from planner.model.manifests import FieldPath
+from planner.model.pod_spec import PodSpec
+from planner.model.spelling import closest
+from providers.kubernetes.decoding import unknown_fields
+
+Slips = Iterator[tuple[FieldPath, str]]
+
+_POD_FIELDS = """
+    affinity containers hostNetwork initContainers nodeName nodeSelector priorityClassName runtimeClassName
+    schedulerName schedulingGates tolerations topologySpreadConstraints
+"""
+_HOMES = {
+    **dict.fromkeys(_POD_FIELDS.split(), "in the pod spec"),
+    **dict.fromkeys(("nodeAffinity", "podAffinity", "podAntiAffinity"), "under the pod spec's affinity"),
+    **dict.fromkeys(("requests", "limits"), "under a container's resources"),
+    **dict.fromkeys(("cpu", "memory"), "under a container's resources.requests or resources.limits"),
+    "resources": "in a container",
+    "hostPort": "in a container's ports",
+    "replicas": "in the spec of a Deployment, StatefulSet or ReplicaSet",
+    "parallelism": "in the spec of a Job",
+    "volumeClaimTemplates": "in the spec of a StatefulSet",
+}
+# The model has every field of these, so any other key under them is a slip.
+_MODELLED_WHOLE = ("affinity", "tolerations", "topologySpreadConstraints", "resources")
+_OWN_FIELDS = {
+    "Job": ("parallelism",),
+    "CronJob": ("parallelism",),
+    "DaemonSet": (),
+    "StatefulSet": ("replicas", "volumeClaimTemplates"),
+}
+_FREE_FORM = ("labels", "annotations", "managedFields", "status", "volumeAttributes", "options", "selector")
+
+
+def misplaced_fields(kind: str, data: dict[str, Any], spec: PodSpec, written: dict[str, Any], at: FieldPath) -> Slips:
+    """`data` is the whole object, and `written` its pod spec, which lies at `at`."""
+    around: Any = data
+    for depth, step in enumerate(at):
+        own = _OWN_FIELDS.get(kind, ("replicas",)) if depth == len(at) - 2 else ()
+        for key, value in around.items():
+            if key != step and key not in own:
+                yield from _strays((*at[:depth], key), value)
+        around = around.get(step, {})
+    for path, unused in unknown_fields(written, spec, ()):
+        key = str(path[-1])
+        if any(step in _MODELLED_WHOLE for step in path[:-1]):
+            if key != "claims":
+                meant = closest(key, unused, cutoff=0.7)
+                yield (*at, *path), _misspelt(meant) if meant else _elsewhere(key)
+        elif "volumes" in path[:1] and (meant := closest(key, unused, cutoff=0.9)):
+            yield (*at, *path), _misspelt(meant)
+        else:
+            value: Any = written
+            for step in path:
+                value = value[step]
+            yield from _strays((*at, *path), value)
+
+
+def _strays(path: FieldPath, value: Any) -> Slips:
+    """A field that caplan does not read, and whatever a slip of indentation has put inside it."""
+    key = path[-1]
+    if key in _FREE_FORM:
+        return
+    if key in _HOMES:
+        yield path, _elsewhere(str(key))
+    elif isinstance(key, str) and (meant := closest(key, _HOMES, cutoff=0.84)):
+        yield path, _misspelt(meant)
+    elif isinstance(value, dict | list):
+        for inner, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _strays((*path, inner), each)
+
+
+def _misspelt(meant: str) -> str:
+    return f"is not a field, so it has no effect. Did you mean {meant}?"
+
+
+def _elsewhere(key: str) -> str:
+    return (
+        f"has no effect here. It belongs {_HOMES[key]}."
+        if key in _HOMES
+        else "is not a field here, so it has no effect."
+    )
