@@ -1,0 +1,80 @@
+"""Runs the rules on a snapshot."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from planner.analysis.assumptions import assumptions
+from planner.analysis.findings import Finding
+from planner.analysis.results import SCHEMA_VERSION, SEVERITIES
+from planner.audit.options import DEFAULT_OPTIONS, AuditOptions
+from planner.audit.results import AuditReport, Skipped
+from planner.audit.rule import Outcome, Rule, Unchecked
+from planner.audit.rules import RULES
+from planner.audit.scene import Scene
+from planner.model.errors import InputError
+from planner.model.snapshot import Snapshot
+from planner.model.spelling import did_you_mean
+
+_BY_ID = {rule.id: rule for rule in RULES}
+
+
+def rule_named(name: str) -> Rule:
+    if name not in _BY_ID:
+        raise InputError(f"There is no rule {name[:80]!r}.{did_you_mean(name, _BY_ID)} `caplan rules` lists them.")
+    return _BY_ID[name]
+
+
+def audit(snapshot: Snapshot, options: AuditOptions = DEFAULT_OPTIONS) -> AuditReport:
+    for name in (*options.select, *options.ignore, *(name for each in options.suppressions for name in each.rules)):
+        rule_named(name)
+    rules = [rule for rule in RULES if rule.id in (options.select or _BY_ID) and rule.id not in options.ignore]
+    scene = Scene(snapshot, frozenset(rule.id for rule in rules))
+
+    found: list[Finding] = []
+    unchecked: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for rule in rules:
+        for outcome in _run(rule, scene):
+            if isinstance(outcome, Unchecked):
+                unchecked[rule.id, outcome.reason].append(outcome.group)
+            else:
+                found.append(outcome.finding(rule.id))
+
+    distinct = _worst_first(found)
+    kept = [finding for finding in distinct if not any(each.covers(finding) for each in options.suppressions)]
+    new = [finding for finding in kept if not options.accepts(finding)]
+    return AuditReport(
+        SCHEMA_VERSION,
+        snapshot.name,
+        new,
+        _skipped(unchecked),
+        suppressed=len(distinct) - len(kept),
+        in_baseline=len(kept) - len(new),
+        groups=len(scene.pools),
+        workloads=len({app.id for app in scene.apps}),
+        assumptions=assumptions(scene.world),
+    )
+
+
+def _run(rule: Rule, scene: Scene) -> Iterable[Outcome]:
+    lacking = [scene.lacking[need] for need in rule.needs if need in scene.lacking]
+    return [Unchecked(lacking[0])] if lacking else rule.check(scene)
+
+
+def _worst_first(findings: list[Finding]) -> list[Finding]:
+    """Several shapes of one workload may show the same fault. The worst stands for them all."""
+    position = {rule.id: number for number, rule in enumerate(RULES)}
+    ordered = sorted(
+        findings,
+        key=lambda each: (-SEVERITIES.index(each.severity), position[each.rule], each.object, each.field),
+    )
+    distinct: dict[str, Finding] = {}
+    for finding in ordered:
+        distinct.setdefault(finding.fingerprint, finding)
+    return list(distinct.values())
+
+
+def _skipped(unchecked: dict[tuple[str, str], list[str]]) -> list[Skipped]:
+    alike: defaultdict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
+    for (rule, reason), groups in unchecked.items():
+        alike[reason.rstrip("."), tuple(sorted(set(groups) - {""}))].append(rule)
+    return [Skipped(rules, reason, list(groups)) for (reason, groups), rules in alike.items()]

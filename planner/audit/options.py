@@ -1,0 +1,47 @@
+"""Which rules run, and which findings are left out."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from planner.analysis.findings import Finding, reaches
+from planner.analysis.results import Severity
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+@dataclass(frozen=True)
+class Suppression:
+    """Silences the findings that match every part that is given. Names may hold shell wildcards."""
+
+    rules: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    # As namespace/name. A finding matches only if all the workloads that it hurts do.
+    workloads: tuple[str, ...] = ()
+
+    def covers(self, finding: Finding) -> bool:
+        if self.rules and finding.rule not in self.rules:
+            return False
+        if self.groups and (finding.group is None or not _matches(finding.group, self.groups)):
+            return False
+        hurt = finding.workloads
+        return not self.workloads or (bool(hurt) and all(_matches(name, self.workloads) for name in hurt))
+
+
+@dataclass(frozen=True)
+class AuditOptions:
+    # Rule ids. An empty selection is every rule.
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    suppressions: tuple[Suppression, ...] = ()
+    # Accepted findings: the severity that each had, by fingerprint.
+    baseline: Mapping[str, Severity] = field(default_factory=dict)
+
+    def accepts(self, finding: Finding) -> bool:
+        """A finding that has grown worse since the baseline is new again."""
+        return reaches(self.baseline.get(finding.fingerprint), finding.severity)
+
+
+DEFAULT_OPTIONS = AuditOptions()

@@ -1,0 +1,133 @@
+"""A node group under audit: its faces, and when each of them matters."""
+
+import dataclasses
+import re
+from functools import cached_property
+from typing import Literal
+
+from planner.analysis.booted import ASSUMED, ESTIMATED, LIVE, Booted, BootedFaces, is_agent_taint
+from planner.analysis.findings import Confidence
+from planner.audit.apps import Apps, AppSet, union
+from planner.autoscaler.group import Group
+from planner.autoscaler.world import World
+from planner.model.labels import GKE_ACCELERATOR
+from planner.model.quantity import GPU
+from planner.model.taints import Taint
+from planner.scheduling.hosts import Template
+
+# When CA goes by what a group advertises: now, once the group has emptied and CA has restarted, or not at all.
+Exposure = Literal["now", "later", "never"]
+_SOUNDS_TEMPORARY = re.compile(r"not.?ready|unready|start.?up|initiali[sz]|bootstrap", re.IGNORECASE)
+
+
+class Pool:
+    def __init__(self, group: Group, world: World, booted: BootedFaces, apps: Apps) -> None:
+        self.group, self.facts, self.name = group, group.facts, group.name
+        self._world, self._faces, self._apps = world, booted, apps
+        self.booted = self._variant()
+        self.advertised = group.advertised.template if group.advertised else None
+
+    @cached_property
+    def by_zone(self) -> list[Booted]:
+        """The booted node of the first type in each zone."""
+        return [found for zone in self._faces.zones(self.group) if (found := self._variant(zone=zone))]
+
+    @cached_property
+    def by_type(self) -> list[Booted]:
+        """The booted node of each type in the first zone."""
+        return [found for kind in self.facts.instance_types if (found := self._variant(instance_type=kind))]
+
+    @cached_property
+    def variants(self) -> list[Template]:
+        return list(dict.fromkeys(each.template for each in self.by_zone + self.by_type[1:]))
+
+    @cached_property
+    def samples(self) -> list[Template]:
+        """The live nodes that CA might copy, one of each kind."""
+        return list({face.template.node_class: face.template for face in self.group.samples}.values())
+
+    @cached_property
+    def takes(self) -> AppSet:
+        """The apps that a new node would really take, in some zone or of some type."""
+        return union(map(self._apps.taken_by, self.variants))
+
+    @cached_property
+    def believed(self) -> AppSet:
+        """The apps that CA may now buy a node for."""
+        faces = self.samples or ([self.group.face.template] if self.group.face else [])
+        return union(map(self._apps.taken_by, faces))
+
+    @cached_property
+    def serves(self) -> AppSet:
+        """The apps that can rely on this group."""
+        if not self.group.is_managed or self.group.membership.max_size == 0 or self.facts.launch_suspended:
+            return self.takes & ~self._apps.pending if self.group.target else 0
+        unreliable = union(~self._apps.taken_by(each.template) for each in self.by_zone)
+        # Where caplan cannot see all that CA does, it must not conclude that CA is blind.
+        return self.takes & ~unreliable & (self.takes if self.unread_template else self.believed)
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        group = self.group
+        if not group.is_managed or group.membership.max_size == 0 or group.membership.min_size > 0:
+            return "now" if group.is_managed and group.membership.min_size > group.target == 0 else "never"
+        # A group that is only declared, or whose nodes were not given, has the nodes that its target says.
+        nodes_known = self.facts.origin == "cloud" and "Node" not in self._world.snapshot.missing_kinds
+        return "later" if group.samples or (group.target and not nodes_known) else "now"
+
+    @property
+    def unread_template(self) -> str:
+        """Why caplan cannot know all that the group advertises. Empty if it can."""
+        facts = self.facts
+        if facts.origin == "nodes":
+            return "the group is known only from its nodes' labels: give its description with --groups"
+        if self.advertised is None:
+            return self.unread_machine or "CA cannot build the group's template"
+        return facts.unknown.get("tags") or facts.unknown.get("managed", "")
+
+    @property
+    def unread_machine(self) -> str:
+        return "" if self.booted else self.facts.unknown.get("machine", "the group's instance type is not known")
+
+    @property
+    def unread_boot(self) -> str:
+        """Why its nodes may have labels or taints that caplan does not know of."""
+        return self.booted.incomplete if self.booted else self.unread_machine
+
+    @property
+    def has_gpus(self) -> bool:
+        template = self.booted.template if self.booted else None
+        return template is not None and (GKE_ACCELERATOR in template.labels or template.allocatable.amount(GPU) > 0)
+
+    def confidence(self, source: str | None = None) -> Confidence:
+        """In a booted fact, given where it came from."""
+        if source == ASSUMED or self.facts.origin == "nodes":
+            return "low"
+        unread = self.facts.boot is None or self.facts.boot.incomplete
+        return "medium" if source == ESTIMATED or (unread and source in (None, LIVE)) else "high"
+
+    def is_temporary(self, taint: Taint) -> bool:
+        """Whether something removes the taint once a node is up."""
+        if is_agent_taint(taint) or _SOUNDS_TEMPORARY.search(taint.key):
+            return True
+        ready = [node for node in self.group.nodes if self._world.states[node.name] == "ready"]
+        declared = self.facts.origin == "cloud" and self.facts.boot is not None and taint in self.facts.boot.taints
+        return (
+            declared
+            and bool(ready)
+            and not any(taint in node.taints for node in ready)
+            and any(
+                each.key == taint.key for daemon in self._world.faces.daemons for each in daemon.pods.spec.tolerations
+            )
+        )
+
+    def _variant(self, zone: str | None = None, instance_type: str | None = None) -> Booted | None:
+        booted = self._faces.of(self.group, zone, instance_type)
+        if booted is None or not (temporary := tuple(filter(self.is_temporary, booted.template.taints))):
+            return booted
+        old = booted.template
+        lasting = tuple(each for each in old.taints if each not in temporary)
+        template = self._world.compiler.template(
+            old.labels, lasting, old.allocatable, old.capacity, residents=old.residents
+        )
+        return dataclasses.replace(booted, template=template, startup_taints=booted.startup_taints + temporary)

@@ -1,0 +1,41 @@
+"""What `audit` answers. These records are the JSON output and the Python API's results."""
+
+from planner.analysis.findings import Finding
+from planner.analysis.results import Severity
+from planner.model.record import Record
+from planner.model.snapshot import Gap
+
+
+class RuleInfo(Record, frozen=True):
+    id: str
+    summary: str
+    rationale: str
+    remedy: str
+
+
+class Skipped(Record, frozen=True):
+    """Rules that could not run for want of data."""
+
+    rules: list[str]
+    reason: str
+    # The groups that they passed over. Empty when they did not run at all.
+    groups: list[str]
+
+
+class AuditReport(Record, frozen=True):
+    schema_version: int
+    cluster: str
+    # Worst first. Those that are suppressed or in the baseline are only counted.
+    findings: list[Finding]
+    skipped: list[Skipped]
+    suppressed: int
+    in_baseline: int
+    # How much was looked at.
+    groups: int
+    workloads: int
+    assumptions: list[Gap]
+
+    @property
+    def severity(self) -> Severity | None:
+        """That of the worst finding."""
+        return self.findings[0].severity if self.findings else None

@@ -1,0 +1,77 @@
+"""Everything that the rules look at, worked out once."""
+
+from functools import cached_property
+
+from planner.analysis.assumptions import fetch_command
+from planner.analysis.booted import BootedFaces
+from planner.audit.apps import Apps, AppSet, union
+from planner.audit.pools import Pool
+from planner.autoscaler.world import World
+from planner.model.snapshot import Snapshot
+from planner.scheduling.hosts import Host, Template
+
+
+class Scene:
+    def __init__(self, snapshot: Snapshot, rules: frozenset[str]) -> None:
+        self.snapshot = snapshot
+        # The ids of the rules that run. A rule leaves a fault to a more telling one only if that is among them.
+        self.rules = rules
+        self.world = World(snapshot)
+        self.settings = self.world.settings
+        self.apps = Apps(self.world)
+        booted = BootedFaces(self.world)
+        self.pools = [Pool(group, self.world, booted, self.apps) for group in self.world.groups.values()]
+        self.managed = [pool for pool in self.pools if pool.group.is_managed]
+
+    @cached_property
+    def lacking(self) -> dict[str, str]:
+        """For each kind of data that a rule may need and that is not there, the reason."""
+        snapshot, missing = self.snapshot, self.snapshot.missing_kinds
+        lacks = {
+            "groups": (not self.pools, "no node groups were found: give them with --groups"),
+            "workloads": (
+                "Pod" in missing and not snapshot.workloads,
+                "no pods or workloads were given: add a dump with --cluster",
+            ),
+            "nodes": ("Node" in missing, f"no nodes were given: {fetch_command(['Node'])}"),
+            "pods": ("Pod" in missing, f"no pods were given: {fetch_command(['Pod'])}"),
+            "flags": (
+                snapshot.autoscaler.flags is None,
+                "GKE does not show its autoscaler's settings"
+                if snapshot.autoscaler.gke
+                else "CA's flags are not known: give its Deployment, or --autoscaler-flag",
+            ),
+        }
+        return {need: reason for need, (absent, reason) in lacks.items() if absent}
+
+    @property
+    def knows_workloads(self) -> bool:
+        return "workloads" not in self.lacking
+
+    @cached_property
+    def ungrouped(self) -> list[Host]:
+        return [host for host in self.world.hosts.values() if host.group not in self.world.groups]
+
+    @cached_property
+    def served_outside(self) -> AppSet:
+        """The apps that may do without any group: another provisioner may serve them, or a node in no group does."""
+        if self.snapshot.provisioners:
+            return self.apps.everyone & ~self.apps.pending
+        kinds = {host.template.node_class: host.template for host in self.ungrouped}
+        return union(map(self.apps.taken_by, kinds.values())) & ~self.apps.pending
+
+    @cached_property
+    def _served(self) -> tuple[AppSet, AppSet]:
+        """By at least one group, and by at least two."""
+        once = twice = 0
+        for pool in self.pools:
+            once, twice = once | pool.serves, twice | (once & pool.serves)
+        return once, twice
+
+    def served_without(self, pool: Pool) -> AppSet:
+        once, twice = self._served
+        return twice | (once & ~pool.serves) | self.served_outside
+
+    def free(self, template: Template, resource: str) -> int:
+        """What is left once the pods that come with the node have theirs."""
+        return self.world.compiler.lanes.amount(template.free, resource)
