@@ -4,6 +4,7 @@ from datetime import date
 from importlib.metadata import version
 from typing import Any
 
+from libcloud.compute.constants.ec2_instance_types import INSTANCE_TYPES as LIBCLOUD_TYPES
 from moto.ec2.models.instance_types import INSTANCE_TYPES
 
 from providers.aws.machines import read_instance_type
@@ -11,6 +12,37 @@ from providers.catalogue import DATA
 from providers.grouping.fields import Fields
 
 _MAKERS = {"AWS": "amazon-web-services"}
+# Families that moto lacks, with their GPUs. apache-libcloud has their shapes, though not their network limits.
+_OLDER_FAMILIES = {
+    "a1": ("", ""),
+    "g3": ("NVIDIA", "M60"),
+    "g3s": ("NVIDIA", "M60"),
+    "g4ad": ("AMD", "Radeon Pro V520"),
+    "p2": ("NVIDIA", "K80"),
+    "p3": ("NVIDIA", "V100"),
+}
+
+
+def older_types() -> dict[str, dict[str, Any]]:
+    """In the form of DescribeInstanceTypes."""
+    described = {}
+    for name, size in LIBCLOUD_TYPES.items():
+        family, extra = name.partition(".")[0], size["extra"]
+        if family in _OLDER_FAMILIES:
+            vendor, model = _OLDER_FAMILIES[family]
+            maker = extra["physicalProcessor"].split()[0]
+            described[name] = {
+                "VCpuInfo": {"DefaultVCpus": extra["vcpu"]},
+                "MemoryInfo": {"SizeInMiB": size["ram"]},
+                "ProcessorInfo": {
+                    "Manufacturer": maker,
+                    "SupportedArchitectures": ["arm64" if maker == "AWS" else "x86_64"],
+                },
+                "GpuInfo": {"Gpus": [{"Count": extra["gpu"], "Manufacturer": vendor, "Name": model}] if vendor else []},
+                "Hypervisor": "xen" if vendor == "NVIDIA" else "nitro",
+                "InstanceStorageSupported": bool(size["disk"]),
+            }
+    return described
 
 
 def row(name: str, description: dict[str, Any]) -> str:
@@ -27,9 +59,10 @@ def row(name: str, description: dict[str, Any]) -> str:
 
 def main() -> None:
     lines = [
-        f"# EC2 instance types, from moto {version('moto')} (Apache-2.0). Generated on {date.today()}.",
+        f"# EC2 instance types, generated on {date.today()}.",
+        f"# From moto {version('moto')} and apache-libcloud {version('apache-libcloud')}, both Apache-2.0.",
         "# type, vCPUs, MiB, arch, GPUs, GPU vendor, GPU model, ENIs, IPv4 addresses per ENI, hypervisor, traits",
-        *(row(name, description) for name, description in sorted(INSTANCE_TYPES.items())),
+        *(row(name, description) for name, description in sorted((older_types() | INSTANCE_TYPES).items())),
     ]
     (DATA / "ec2.tsv").write_text("\n".join(lines) + "\n", encoding="utf-8")
 

@@ -41,6 +41,8 @@ def read_aws(inventory: Inventory, launches: Launches) -> GroupSet:
         if name in resolved:
             types = tuple(each.required("InstanceType") for each in resolved[name].children("InstanceTypes"))
         group, assumptions = read_asg(asg, name, _launch(asg, launches), managed, types)
+        if key in nodegroups and group.boot is None:
+            group = _with_own_launch(group, _declaration(nodegroups[key], launches).groups[0])
         groups.append(_with_activities(group, activities[name]))
         gaps += assumptions
 
@@ -80,6 +82,13 @@ def _declaration(nodegroup: Fields, launches: Launches) -> Declaration:
     unknown: dict[Fact, str] = {**group.unknown, "zones": why, "tags": why}
     identity = Identity("aws", asg_names(nodegroup), managed.name, managed.cluster)
     return Declaration(identity, (replace(group, unknown=unknown),))
+
+
+def _with_own_launch(group: NodeGroup, own: NodeGroup) -> NodeGroup:
+    """Where the launch template that EKS generated was not given, the node group tells what it holds."""
+    types = group.instance_types or own.instance_types
+    unknown = {fact: why for fact, why in group.unknown.items() if fact != "machine" or not types}
+    return replace(group, instance_types=types, boot=own.boot, disk_gib=own.disk_gib, unknown=unknown)
 
 
 def _with_activities(group: NodeGroup, activities: list[Fields]) -> NodeGroup:

@@ -125,7 +125,7 @@ class Fields:
             return "true" if value else "false"
         if isinstance(value, datetime):
             return value.isoformat()
-        if not isinstance(value, str | int | float):
+        if not isinstance(value, str | int | float) or (isinstance(value, int) and value.bit_length() > 256):
             raise self.error(key, "expected a string")
         return str(value)
 

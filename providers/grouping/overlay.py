@@ -74,9 +74,6 @@ def _overlay(declared: NodeGroup, live: NodeGroup) -> NodeGroup:
             kept["managed"] = _managed(declared.managed, live.managed)
     if declared.pool:
         kept |= _set_by_gke(declared, live)
-    elif declared.managed and declared.boot and live.boot and declared.instance_types == live.instance_types:
-        # EKS works out the pod limit, from settings of the cluster that no tool shows.
-        kept["boot"] = replace(declared.boot, max_pods=declared.boot.max_pods or live.boot.max_pods)
     if declared.origin != "terraform" or declared.managed:
         kept["launch_suspended"] = declared.launch_suspended or live.launch_suspended
     return replace(

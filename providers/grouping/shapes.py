@@ -13,15 +13,19 @@ from providers.catalogue import find_machine
 from providers.grouping.membership import node_type
 
 _NO_SHAPE = "the catalogue has no shape for "
+_NO_NETWORK = "The catalogue has no network interface limits for "
 
 
 def with_machines(snapshot: Snapshot, given: dict[str, Machine]) -> Snapshot:
-    machines, gaps = dict(snapshot.machines), list(snapshot.gaps)
+    machines = dict(snapshot.machines)
+    gaps = [gap for gap in snapshot.gaps if not gap.message.startswith(_NO_NETWORK)]
     groups = []
     for group in snapshot.groups:
         for name in group.instance_types:
             if machine := given.get(name) or machines.get(name) or find_machine(group.provider, name):
                 machines[name] = machine
+                if group.provider == "aws" and not machine.enis and machine == find_machine("aws", name):
+                    gaps.append(Gap(f"{_NO_NETWORK}{name}, so its pod limit is not known.", _command(group, name)))
             elif machine := _from_nodes(snapshot.nodes, name, group):
                 machines[name] = machine
                 message = f"The shape of {name} is taken from a node, whose memory is a few percent below the nominal."

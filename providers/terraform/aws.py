@@ -25,7 +25,8 @@ def read_aws_resources(resources: list[Resource], configuration: Configuration, 
             found += GroupSet(deletions=(_identity(resource),))
         else:
             found += (reader.asg if resource.type == ASG else reader.node_group)(resource, resource.after)
-    edits = [edit for each in resources if each.type == ASG_TAG for edit in reader.tag_edits(each, groups)]
+    identities = [_identity(each) for each in groups]
+    edits = [edit for each in resources if each.type == ASG_TAG for edit in reader.tag_edits(each, identities)]
     # One resource may remove the tag that another one sets.
     return found + GroupSet(tag_edits=tuple(sorted(edits, key=lambda edit: edit.value is not None)))
 
@@ -89,17 +90,15 @@ class _Reader:
         group = declared(self._with_zones(group, resource, fields, "subnet_ids"), resource)
         return GroupSet(declarations=(Declaration(_identity(resource), (group,)),))
 
-    def tag_edits(self, resource: Resource, groups: list[Resource]) -> list[TagEdit]:
+    def tag_edits(self, resource: Resource, groups: list[Identity]) -> list[TagEdit]:
         edits = []
         for block in resource.known:
             tag, name = block.child("tag"), block.text("autoscaling_group_name")
             if name:
-                owners = [_identity(each) for each in groups if name in _identity(each).names] or [
-                    Identity("aws", (name,))
-                ]
+                owners = [each for each in groups if name in each.names] or [Identity("aws", (name,))]
             elif block is resource.after:
                 referents = self._configuration.referents(resource, "autoscaling_group_name", (ASG, EKS_GROUP))
-                owners = [_identity(each) for each in referents or groups]
+                owners = [_identity(each) for each in referents] or groups
             else:
                 continue
             if block is resource.after:

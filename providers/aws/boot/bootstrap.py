@@ -6,7 +6,9 @@ from typing import Any
 
 from planner.model.errors import InputError
 from planner.model.groups import Boot
-from providers.aws.boot.shell import Command, Shell
+from providers.aws.boot.bottlerocket import apply_settings
+from providers.aws.boot.powershell import kubelet_arguments
+from providers.aws.boot.shell import Command, Shell, Variables
 from providers.grouping.fields import Fields
 from providers.grouping.kubelet import DEFAULT_MAX_PODS, UNREAD, Family, Kubelet, split_words
 from providers.yaml_loader import load_yaml
@@ -20,11 +22,8 @@ _KUBELET_FILE = re.compile(
     r"/etc/eks/bootstrap\.sh|kubelet[-.](?:config|service|extra)|/kubelet/config|/sysconfig/kubelet"
 )
 _KUBELET_SETTING = re.compile(r"node-labels|register-?with-?taints|max[-_]?pods|KUBELET_EXTRA_ARGS", re.IGNORECASE)
-_POWERSHELL_ARGS = re.compile(r"""-KubeletExtraArgs[\s`:]+("[^"]*"|'[^']*'|\S+)""", re.IGNORECASE)
-_POWERSHELL_ASSIGNMENT = re.compile(r"""^[ \t]*(?:\[\w+\])?\$(\w+)[ \t]*(\+?)=[ \t]*(.*)$""", re.MULTILINE)
-_POWERSHELL_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)(?![:\w])|\$\([^)]{0,200}\)|\$[\w:]*")
-_MOST_SCRIPTS = 200
-_LONGEST_VALUE = 16_384
+_MOST_SCRIPTS = 100
+_MOST_SCRIPT_BYTES = 512 * 1024
 
 
 class Bootstrap:
@@ -43,6 +42,7 @@ class Bootstrap:
         self._script_flags: list[str] | None = None
         self._fetched: set[str] = set()
         self._scripts_read = 0
+        self._script_bytes = 0
 
     def doubt(self, reason: str) -> None:
         self.kubelet.doubts.append(reason)
@@ -82,27 +82,10 @@ class Bootstrap:
         self.bottlerocket_settings(settings)
 
     def bottlerocket_settings(self, data: Any) -> None:
-        kubelet = self.kubelet
-        kubelet.family = "bottlerocket"
+        self.kubelet.family = "bottlerocket"
         self.methods.append("Bottlerocket")
         try:
-            settings = Fields({"settings": data}, "").child("settings")
-            kubernetes = settings.child("kubernetes")
-            kubelet.add_labels(kubernetes.mapping("node-labels"))
-            table = kubernetes.child("node-taints")
-            taints = [
-                f"{key}={value}"
-                for key, values in table.data.items()
-                for value in (table.texts(key) if isinstance(values, list) else [table.text(key)])
-            ]
-            kubelet.set_taints([*map(str, kubelet.taints), *taints])
-            if kubernetes.has("max-pods"):
-                kubelet.set_max_pods(kubernetes.text("max-pods"))
-            kubelet.reserve(kubelet.kube_reserved, kubernetes.mapping("kube-reserved"))
-            kubelet.reserve(kubelet.system_reserved, kubernetes.mapping("system-reserved"))
-            kubelet.set_eviction(kubernetes.mapping("eviction-hard"))
-            if settings.has("bootstrap-containers") or settings.has("bootstrap-commands"):
-                self.doubt("a bootstrap container or command may change the settings")
+            apply_settings(self.kubelet, Fields({"settings": data}, "").child("settings"))
         except InputError:
             self.doubt("the Bottlerocket settings are malformed")
 
@@ -114,20 +97,16 @@ class Bootstrap:
         if "start-eksbootstrap" not in text.lower():
             return
         self.methods.append("PowerShell")
-        variables: dict[str, str] = {}
-        for name, append, value in _POWERSHELL_ASSIGNMENT.findall(text):
-            # A second assignment may sit in a branch.
-            once = not append and name.lower() not in variables
-            variables[name.lower()] = _powershell_value(value.strip(), variables) if once else UNREAD
-        for value in _POWERSHELL_ARGS.findall(text):
-            self._call(split_words(_powershell_value(value, variables)))
+        for arguments in kubelet_arguments(text):
+            self._call(split_words(arguments))
 
-    def script(self, text: str, variables: dict[str, str] | None = None) -> None:
+    def script(self, text: str, variables: Variables | None = None) -> None:
         self._scripts_read += 1
-        if self._scripts_read > _MOST_SCRIPTS:
+        self._script_bytes += len(text)
+        if self._scripts_read > _MOST_SCRIPTS or self._script_bytes > _MOST_SCRIPT_BYTES:
             self.doubt("its scripts call one another too often")
             return
-        shell = Shell(text, {} if variables is None else variables)
+        shell = Shell(text, Variables() if variables is None else variables)
         previous = Command()
         for command in shell.commands():
             if command.piped and not command.heredoc and previous.words[:1] in (["cat"], ["echo"]):
@@ -135,7 +114,7 @@ class Bootstrap:
             self.run(command, shell.variables)
             previous = command
 
-    def run(self, command: Command, variables: dict[str, str]) -> None:
+    def run(self, command: Command, variables: Variables) -> None:
         program, *arguments = command.words
         name = program.rpartition("/")[2]
         if name in _SHELLS:
@@ -179,7 +158,7 @@ class Bootstrap:
         elif (command.files or name in ("sed", "tee")) and _KUBELET_SETTING.search(content):
             self.doubt("it writes kubelet settings to a file")
 
-    def _execute(self, path: str, arguments: list[str], variables: dict[str, str]) -> None:
+    def _execute(self, path: str, arguments: list[str], variables: Variables) -> None:
         name = path.rpartition("/")[2]
         if path.startswith(EKSCTL_SCRIPTS) and name == "bootstrap.helper.sh":
             variables.update(self._eksctl_variables())
@@ -194,7 +173,7 @@ class Bootstrap:
         elif any(_KUBELET_SETTING.search(word) for word in arguments):
             self.doubt("it hands kubelet settings to a script that is part of the image")
 
-    def _bootstrap_sh(self, arguments: list[str], variables: dict[str, str]) -> None:
+    def _bootstrap_sh(self, arguments: list[str], variables: Variables) -> None:
         self.methods.append("bootstrap.sh")
         options, positional = {}, []
         remaining = iter(arguments)
@@ -206,10 +185,10 @@ class Bootstrap:
         # The one positional argument is the cluster's name.
         if len(positional) > 1 or any(word.startswith("--") for word in positional):
             self.doubt("bootstrap.sh has arguments that cannot be read")
-        use_max_pods = options.get("--use-max-pods", variables.get("USE_MAX_PODS", "true"))
+        use_max_pods = options.get("--use-max-pods", variables.environment("USE_MAX_PODS", "true"))
         if use_max_pods != "true":
             self.kubelet.set_max_pods(UNREAD if UNREAD in use_max_pods else str(DEFAULT_MAX_PODS))
-        self._call(split_words(options.get("--kubelet-extra-args", variables.get("KUBELET_EXTRA_ARGS", ""))))
+        self._call(split_words(options.get("--kubelet-extra-args", variables.environment("KUBELET_EXTRA_ARGS", ""))))
 
     def _call(self, flags: list[str]) -> None:
         if self._script_flags is None:
@@ -224,12 +203,3 @@ class Bootstrap:
             variables["NODE_LABELS"] += f",node-lifecycle={self._lifecycle}"
         flags = (f"--{flag}={variables[name]}" for name, flag in _EKSCTL_FLAGS.items() if variables[name])
         return variables | {"KUBELET_EXTRA_ARGS": " ".join(flags)}
-
-
-def _powershell_value(text: str, variables: dict[str, str]) -> str:
-    if re.fullmatch(r"'[^']*'", text):
-        return text[1:-1]
-    if not re.fullmatch(r'"[^"]*"|\$\w+', text) or text.count("$") > _MOST_SCRIPTS:
-        return UNREAD
-    value = _POWERSHELL_VARIABLE.sub(lambda name: variables.get((name[1] or name[2] or "").lower(), UNREAD), text)
-    return value.strip('"') if len(value) <= _LONGEST_VALUE else UNREAD

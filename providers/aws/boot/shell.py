@@ -21,6 +21,16 @@ _PREFIXES = {"then", "else", "elif", "do", "!", "sudo", "exec", "time", "env", "
 _DECLARERS = {"export", "readonly", "declare", "local"}
 
 
+class Variables(dict[str, str]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.exported: set[str] = set()
+
+    def environment(self, name: str, default: str) -> str:
+        """What a program that the script starts sees."""
+        return self.get(name, default) if name in self.exported else default
+
+
 @dataclass
 class Command:
     words: list[str] = field(default_factory=list)
@@ -35,10 +45,11 @@ class Command:
 class Shell:
     """Text that only a running machine could supply becomes UNREAD."""
 
-    def __init__(self, text: str, variables: dict[str, str]) -> None:
+    def __init__(self, text: str, variables: Variables) -> None:
         self._text = text.replace("\r\n", "\n")
         self._at = 0
         self._depth = 0
+        self._exports_all = False
         self._expanded = 0
         self.variables = variables
 
@@ -74,6 +85,12 @@ class Shell:
             start += 1
         if words[:1] in (["for"], ["read"], ["unset"]):
             self.variables.update(dict.fromkeys(words[1:2] if words[0] == "for" else words[1:], UNREAD))
+        if words[:2] == ["set", "-a"] or words[:3] == ["set", "-o", "allexport"]:
+            self._exports_all = True
+        # Assignments in front of a command are in its environment too.
+        if self._exports_all or start < len(words) or "export" in words[:start]:
+            names = words if "export" in words[:start] else words[:start]
+            self.variables.exported.update(word.partition("=")[0] for word in names)
         del words[:start]
 
     def _read_command(self, command: Command) -> str:

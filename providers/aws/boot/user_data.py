@@ -10,7 +10,7 @@ from email.message import Message
 from planner.model.errors import InputError
 from planner.model.groups import Boot
 from providers.aws.boot.bootstrap import Bootstrap
-from providers.aws.boot.shell import Command
+from providers.aws.boot.shell import Command, Variables
 from providers.grouping.fields import Fields
 from providers.grouping.kubelet import UNREAD, Family
 
@@ -18,8 +18,8 @@ from providers.grouping.kubelet import UNREAD, Family
 MAX_UNPACKED = 256 * 1024
 MAX_PARTS = 100
 
-_MIME = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*){0,10}?content-type:", re.IGNORECASE)
-_TOML = re.compile(r"""^[ \t]*\[?[ \t]*["']?settings["']?[.\]]""", re.MULTILINE)
+_MIME = re.compile(rb"(?:From .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*){0,10}?content-type:", re.IGNORECASE)
+_TOML = re.compile(r"""^[ \t]*+\[?[ \t]*+["']?settings["']?[.\]]""", re.MULTILINE)
 _PER_BOOT = re.compile(r"/var/lib/cloud/scripts/per-(?:instance|boot|once)/")
 
 
@@ -121,7 +121,7 @@ class _Unwrapper:
                 bootstrap.doubt("the cloud-config is malformed")
                 continue
             for path in [path for path in bootstrap.files if _PER_BOOT.match(path)]:
-                bootstrap.run(Command([path]), {})
+                bootstrap.run(Command([path]), Variables())
             bootstrap.script("\n".join(_command_line(command) for each in commands for command in each))
 
     def _write_file(self, file: Fields) -> None:

@@ -1,0 +1,62 @@
+import pytest
+
+from planner.model.errors import InputError
+from planner.model.groups import Boot, NodeGroup
+from planner.model.snapshot import Price, Snapshot
+from providers.document import Document
+from providers.prices import with_prices
+
+
+def prices(*groups, region="us-east-1", user=None, saved=None):
+    snapshot = Snapshot(snapshot_version=1, region=region, groups=groups, prices=saved or {})
+    documents = [] if user is None else [Document("prices.yaml", user)]
+    priced = with_prices(snapshot, documents)
+    assert with_prices(priced, documents) == priced
+    return priced.prices
+
+
+def group(name, kind, **fields):
+    return NodeGroup(name, instance_types=(kind,), **fields)
+
+
+@pytest.mark.parametrize(
+    ("provider", "region", "kind", "hourly"),
+    [
+        ("aws", "us-east-1", "m5.large", 0.096),
+        ("aws", "us-west-2", "m5.large", 0.096),
+        ("gce", "us-central1", "n2-standard-4", 0.194236),
+        ("gce", "us-central1", "e2-medium", 0.033506),
+    ],
+)
+def test_bundled_prices_are_dated_and_credited(provider, region, kind, hourly):
+    price = prices(group("a", kind, provider=provider), region=region)[kind]
+    assert price.hourly == hourly
+    assert "apache-libcloud" in price.source
+    assert price.date
+
+
+@pytest.mark.parametrize(
+    ("region", "kind"), [("us-east-1", "z9.large"), ("us-east-1", "g5.4xlarge"), ("", "m5.large"), ("../x", "m5.large")]
+)
+def test_a_missing_price_stays_missing(region, kind):
+    assert prices(group("a", kind), region=region) == {}
+
+
+def test_the_user_beats_the_snapshot_which_beats_the_table():
+    web = group("web", "m5.large")
+    assert prices(web, saved={"m5.large": Price(1)}) == {"m5.large": Price(1)}
+    user = {"source": "our contract", "date": "2026-01-01", "m5.large": "2"}
+    assert prices(web, saved={"web": Price(1)}, user=user) == {"m5.large": Price(2, "our contract", "2026-01-01")}
+    assert prices(web, user={"prices": {"web": 3}})["web"] == Price(3, "prices.yaml")
+
+
+def test_windows_and_attached_gpus_get_no_plain_price():
+    assert list(prices(group("win", "m5.large", boot=Boot(family="windows")), group("web", "m5.large"))) == ["web"]
+    gpu = group("gpu", "n1-standard-8", provider="gce", accelerators={"nvidia-tesla-t4": 1})
+    assert prices(gpu, region="us-central1") == {}
+
+
+@pytest.mark.parametrize("user", [[], {"a": -1}, {"a": "cheap"}, {"a": "nan"}, {"a": None}, {"a": [1]}, {"a": True}])
+def test_bad_prices_are_refused(user):
+    with pytest.raises(InputError, match=r"prices\.yaml.*US dollars"):
+        prices(user=user)
