@@ -20,22 +20,24 @@ Bytes = bytes | bytearray
 JsonDecoder = Callable[[memoryview], Any]
 
 _CHUNK = 1 << 20
+_LARGEST_HAND_WRITTEN = 4 << 20
 _DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson")
 _UNRELATED = re.compile(
     r"(readme|license|notes|makefile|dockerfile)(\.txt)?|logs?\.txt|.*\.(log|md|rst|html|csv|tf|tfvars|hcl|tpl|sh|ps1"
     r"|py|go|js|png|jpe?g|svg|pdf|zip|tar|tgz|sarif|tmp|bak|orig)|.*~"
 )
 _LOOKS_LIKE_DATA = re.compile(rb'\A\s*(?:\{\s*"|\[\s*\{)|^\s*"?apiVersion"?\s*:', re.MULTILINE)
+_DECLARATIONS = re.compile(rb'"(?:apiVersion|format_version)"')
 _ENCODINGS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-# What kubectl, its log library, Helm and gcloud write to stderr, and `2>&1` puts in the file.
+# What kubectl, its log library, Helm and gcloud write to stderr, and `2>&1` puts in the file. Also Markdown fences.
 _NOISE = re.compile(
     rb"(?:[ \t\r\n]|\xef\xbb\xbf|(?:Warning:|WARNING:|Error from server|error: |No resources found|Flag --|Pulled: "
-    rb"|Digest: |Listed 0 items|Cluster info dumped|[IWE]\d{4} \d\d:|\w+\.go:\d+: )[^\n]*)*+"
+    rb"|Digest: |```|Listed 0 items|Cluster info dumped|[IWE]\d{4} \d\d:|\w+\.go:\d+: )[^\n]*)*+"
 )
 _JSON_SEPARATOR = re.compile(rb"---[ \t\r]*\n|(?://|#)[^\n]*|\x1a|\x1e")
 _JSON_START = re.compile(rb'\{\s*(?:["}]|\Z)|\[\s*(?:[\[\]{"]|\Z)')
@@ -175,10 +177,12 @@ def _parse(content: Bytes, source: str, with_lines: bool, decode_json: JsonDecod
     try:
         if _JSON_START.match(content, start):
             documents = _json_documents(content, start, source, decode_json)
-            return _with_json_lines(documents, content, start) if with_lines else documents
+            # Lines cost a second, slower parse. They matter in manifests and plans, not in a cloud's replies.
+            wanted = with_lines and len(content) < _LARGEST_HAND_WRITTEN and _DECLARATIONS.search(content)
+            return _with_json_lines(documents, content, start) if wanted else documents
     except InputError as not_json:
         # JSON with comments or trailing commas is still YAML, and kubectl accepts flow-style YAML.
-        if "truncated" in str(not_json) or len(content) > 16 * _CHUNK:
+        if "truncated" in str(not_json) or len(content) > _LARGEST_HAND_WRITTEN:
             raise
         try:
             return _yaml_documents(content, start, source, with_lines)
@@ -206,7 +210,7 @@ def _yaml_documents(content: Bytes, start: int, source: str, with_lines: bool) -
     indent = content[content.rfind(b"\n", 0, start) + 1 : start].replace(codecs.BOM_UTF8, b"")
     body = _LOGS.sub(b"", content[start:]) if b"\n==== START logs" in content else content[start:]
     text = b"\n" * content.count(b"\n", 0, start) + (indent if body else b"") + body
-    return load_yaml(text.decode().rstrip("\x1a"), source, with_lines=with_lines)
+    return load_yaml(text.decode().rstrip("\x1a").replace("\n```", "\n#"), source, with_lines=with_lines)
 
 
 def _with_json_lines(documents: list[Document], content: Bytes, start: int) -> list[Document]:

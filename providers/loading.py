@@ -25,6 +25,7 @@ from providers.kubernetes.snapshotz import is_snapshotz
 from providers.snapshot_file import read_snapshot
 
 _GENERIC_NAMES = ("snapshot", "cluster", "dump", "all")
+_SAVE = "Save a cluster with `kubectl get nodes,pods -A -o json`."
 _GROUP_FORMATS = "AWS CLI or gcloud output, an eksctl config or `terraform show -json`"
 
 
@@ -45,8 +46,12 @@ def load_snapshot(cluster: Sequence[str | Path], groups: Sequence[str | Path] = 
             if not sum(map(sorter.add, read_documents(path, decode_json=_outline))):
                 raise InputError(
                     f"{source_name(path)}: found no snapshot (it needs `snapshotVersion: 1`), Kubernetes objects or "
-                    "node groups. Save a cluster with `kubectl get nodes,pods -A -o json`."
+                    f"node groups. {_SAVE}"
                 )
+        if cluster and sorter.is_empty:
+            raise InputError(
+                f"{', '.join(map(source_name, cluster))}: holds no nodes, pods or other kinds that caplan uses. {_SAVE}"
+            )
         described = [each for path in groups for each in _group_documents(path)]
         snapshot = sorter.snapshot(described)
     return snapshot if snapshot.name else msgspec.structs.replace(snapshot, name=_name_of((*cluster, *groups)[0]))
@@ -68,7 +73,8 @@ def load_change(paths: Sequence[str | Path], namespace: str = "default") -> Chan
     """Manifests, and node groups as a Terraform plan, an eksctl config or the cloud describes them."""
     from providers.kubernetes.manifests import read_manifests
 
-    manifests, groups = [], []
+    manifests: list[Document] = []
+    groups: list[Document] = []
     for path in paths:
         documents = list(read_documents(path, with_lines=True))
         before = len(manifests) + len(groups)
@@ -92,6 +98,10 @@ class _Sorter:
         self._groups: list[Document] = []
         self._snapshotz: list[Document] = []
         self._saved: tuple[str, Snapshot] | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return len(self._inventory.missing_kinds) == len(KINDS) and not (self._saved or self._groups or self._snapshotz)
 
     def add(self, document: Document, *, page: bool = False) -> bool:
         """Whether the document was recognised."""
@@ -125,8 +135,7 @@ class _Sorter:
             snapshot = combined(saved, dump, dump_has_groups=bool(self._groups)) if saved else dump
         else:
             snapshot = saved or msgspec.structs.replace(EMPTY_SNAPSHOT, missing_kinds=tuple(k.kind for k in KINDS))
-        snapshot = with_groups(snapshot, read_groups(self._groups + more_groups))
-        return msgspec.structs.replace(snapshot, gaps=tuple(dict.fromkeys(snapshot.gaps)))
+        return with_groups(snapshot, read_groups(self._groups + more_groups))
 
 
 class _Outline(ObjectList):

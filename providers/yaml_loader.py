@@ -34,6 +34,7 @@ _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float",
 _HELM_ACTION = re.compile(r"\{\{-?\s*(?:\$?\.(?:Values|Release|Chart|Capabilities)\b|include\s|toYaml\s|define\s)")
 _SOURCE_COMMENT = re.compile(r"# Source: (\S+)\s*")
 _BYTES_A_VALUE = 64
+_TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
 
 
 def load_yaml(text: str, source: str, *, with_lines: bool = False) -> list[Document]:
@@ -50,6 +51,8 @@ def load_yaml(text: str, source: str, *, with_lines: bool = False) -> list[Docum
         problem = f"not valid YAML: {error.problem} {error.context or ''}".rstrip()
         if "end of stream" in problem:
             problem += ". The file seems to be truncated"
+        elif "nesting depth" in problem:
+            problem = _TOO_DEEP
         elif _HELM_ACTION.search(text) or any(each.lstrip().startswith("{{") for each in text.split("\n")[:line][-2:]):
             problem = RENDER_FIRST
     except (yaml.YAMLError, UnicodeError):
@@ -152,7 +155,7 @@ class _Builder:
 
     def _reach(self, depth: int, event: Any) -> None:
         if depth >= MAX_NESTING:
-            raise _Refusal(_line(event), f"nested more than {MAX_NESTING} levels deep")
+            raise _Refusal(_line(event), _TOO_DEEP)
         self._deepest = max(self._deepest, depth)
 
     def _alias(self, event: Any, path: FieldPath, depth: int) -> Any:

@@ -110,12 +110,14 @@ def _why_not_running(each: KubeObject, controller: _ControllerSpec | None) -> st
     return ""
 
 
-def _flags(candidate: _Candidate) -> tuple[tuple[str, ...], list[Gap]]:
+def _flags(candidate: _Candidate) -> tuple[tuple[str, ...] | None, list[Gap]]:
     flags, gaps = [], []
     try:
         words = _words(candidate.container)
     except ValueError:
-        return (), [Gap(f"The shell command of {candidate.holder} cannot be read, so CA's flags are not known.", _GIVE)]
+        return None, [
+            Gap(f"The shell command of {candidate.holder} cannot be read, so CA's flags are not known.", _GIVE)
+        ]
     for flag in known_flags(words):
         name, _, value = flag.partition("=")
         if not _UNRESOLVED.search(value):

@@ -19,7 +19,7 @@ Time = Annotated[datetime, msgspec.Meta(tz=True)]
 ABSENT = msgspec.Raw(b"null")
 
 _STEP = re.compile(r"\.([^.\[]+)|\[(\d+|\.\.\.)\]")
-_TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
+_TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a decimal", "bool": "true or false"}
 _TYPE_WORDS |= {"object": "a map", "array": "a list", "datetime": "a time", "null": "nothing"}
 
 
@@ -45,9 +45,11 @@ def _decoder(kind: type[T]) -> msgspec.json.Decoder[T]:
 def decode(content: Any, kind: type[T]) -> T:
     """Raises FieldError."""
     try:
-        return _decoder(kind).decode(content)  # type: ignore[arg-type,no-any-return]
+        return _decoder(kind).decode(b"{}" if content is ABSENT else content)  # type: ignore[arg-type,no-any-return]
     except (msgspec.ValidationError, RecursionError):
-        data = without_nulls(plain(content)) or {}
+        data = normalised(plain(content))
+    if data is None:
+        data = {}
     try:
         return _decoder(kind).decode(msgspec.json.encode(data))  # type: ignore[arg-type,no-any-return]
     except msgspec.ValidationError as error:
@@ -63,13 +65,13 @@ def plain(content: Any) -> Any:
         raise FieldError((), "a number is out of range") from None
 
 
-def without_nulls(data: Any) -> Any:
-    """To Kubernetes, null is the same as leaving a field out."""
+def normalised(data: Any) -> Any:
+    """To Kubernetes, null is the same as leaving a field out, and 2.0 the same as 2."""
     if isinstance(data, dict):
-        return {key: without_nulls(value) for key, value in data.items() if value is not None}
+        return {key: normalised(value) for key, value in data.items() if value is not None}
     if isinstance(data, list):
-        return [without_nulls(item) for item in data if item is not None]
-    return data
+        return [normalised(item) for item in data if item is not None]
+    return int(data) if isinstance(data, float) and data.is_integer() and abs(data) < 2**63 else data
 
 
 def _explained(error: msgspec.ValidationError, data: Any, kind: type) -> FieldError:
@@ -83,7 +85,9 @@ def _explained(error: msgspec.ValidationError, data: Any, kind: type) -> FieldEr
     name, colon, rest = problem.partition(": ")
     if colon and isinstance(value, dict) and name in value:
         return FieldError((*path, name), rest)
-    if problem.startswith("Invalid enum value"):
+    if place.startswith("`key`"):
+        problem = "has a key that is not allowed here"
+    elif problem.startswith("Invalid enum value"):
         problem = f"{str(value)[:40]!r} is not allowed here{_choices(kind, path)}"
     elif problem.startswith("Expected `str") and isinstance(value, int | float):
         problem = "must be text: put the value in quotes"

@@ -45,11 +45,18 @@ KINDS = (
 WORKLOAD_KINDS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController", "Job", "CronJob")
 
 _BY_NAME = {each.kind: each for each in KINDS}
+_BY_LOWER_NAME = {each.kind.lower(): each for each in KINDS}
 _OTHER_GROUPS = {"Event": "events.k8s.io"} | dict.fromkeys(("Deployment", "ReplicaSet", "DaemonSet"), "extensions")
 
 
 def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
+
+
+def meant_kind(kind: str, api_version: str) -> Kind | None:
+    """The built-in kind that `pod`, or a Deployment in `v1`, was meant to be."""
+    entry = _BY_LOWER_NAME.get(kind.lower().strip(" ."))
+    return entry if entry and group_of(api_version) in ("", "apps", "batch", entry.group) else None
 
 
 def used_kind(kind: str, api_version: str) -> Kind | None:

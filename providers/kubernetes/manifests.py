@@ -1,5 +1,6 @@
 """Manifests under review: workloads with their lines, checked as the API server would check them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -11,9 +12,9 @@ from planner.model.spelling import closest
 from providers.document import Document
 from providers.kubernetes import validation
 from providers.kubernetes.cluster import read_supporting_objects
-from providers.kubernetes.decoding import canonical, decode, path_text, plain, without_nulls
+from providers.kubernetes.decoding import canonical, decode, normalised, path_text, plain
 from providers.kubernetes.inventory import Inventory
-from providers.kubernetes.kinds import KINDS, WORKLOAD_KINDS, group_of
+from providers.kubernetes.kinds import WORKLOAD_KINDS, group_of
 from providers.kubernetes.misplaced import misplaced_fields
 from providers.kubernetes.objects import KubeObject, ObjectReader, as_json, own_annotations
 from providers.kubernetes.pod_specs import cleaned
@@ -21,7 +22,8 @@ from providers.kubernetes.policies import read_budget, read_runtime_class
 from providers.kubernetes.workloads import read_workload, spec_path
 from providers.yaml_loader import RENDER_FIRST
 
-_POD_MAKERS = {each.kind: each for each in KINDS if each.kind in ("Pod", *WORKLOAD_KINDS)}
+_POD_MAKERS = ("Pod", *WORKLOAD_KINDS)
+_OBJECT_NAME = re.compile(r"[a-z0-9.-]*")
 _HOOKS_OF_A_DEPLOY = ("install", "upgrade")
 _INSTALLERS = ("Application", "ApplicationSet", "HelmChart", "HelmRelease", "Kustomization")
 _POD_HINTS = {
@@ -74,10 +76,11 @@ def _check_identity(each: KubeObject) -> None:
     if group == "kustomize.config.k8s.io":
         raise each.error((), "this has not been built. Run `kustomize build` and give caplan its output")
     if not each.built_in and group in ("", "apps", "batch"):
-        meant = each.kind if each.kind in _POD_MAKERS else closest(each.kind, _POD_MAKERS, cutoff=0.85)
-        if meant:
-            field = "apiVersion" if meant == each.kind else "kind"
-            raise each.error((field,), f"there is no such kind. {meant} is in {_POD_MAKERS[meant].api_version}")
+        meant = closest(each.kind, _POD_MAKERS, cutoff=0.85)
+        if meant or not each.kind.isascii():
+            raise each.error(("kind",), "there is no such kind" + (f". {meant} is one" if meant else ""))
+    if each.built_in and not _OBJECT_NAME.fullmatch(each.meta.name):
+        raise each.error(("metadata", "name"), "may hold only lower-case letters, digits, '-' and '.'")
 
 
 def _is_deployed(each: KubeObject) -> bool:
@@ -118,7 +121,7 @@ def _declared(each: KubeObject) -> tuple[Declared, list[ManifestWarning]]:
         at = (*spec_path(each.kind), "template", "spec")
         workload = read_workload(each, manifest=True)
         problems = validation.controller_problems(workload, spec_path(each.kind))
-    data = written = without_nulls(plain(each.content))
+    data = written = normalised(plain(each.content))
     for step in at:
         written = written.get(step, {})
     # Unlike the workload's, this spec still has every volume and port, so it lines up with what was written.

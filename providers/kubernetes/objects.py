@@ -13,7 +13,7 @@ from planner.model.manifests import FieldPath
 from planner.model.record import Labels
 from providers.document import Document
 from providers.kubernetes.decoding import ABSENT, FieldError, Time, Wire, decode, path_text
-from providers.kubernetes.kinds import used_kind
+from providers.kubernetes.kinds import meant_kind, used_kind
 
 T = TypeVar("T")
 
@@ -95,14 +95,15 @@ class KubeObject(msgspec.Struct, gc=False):
         return _error(self.document, self.path, str(self), FieldError(path, problem))
 
     def __str__(self) -> str:
-        name = f"{self.meta.namespace}/{self.meta.name}" if self.meta.namespace else self.meta.name
+        name = f"{self.meta.namespace}/{self.meta.name}" if self.meta.namespace and self.meta.name else self.meta.name
         return f"{self.kind} {name[:320]}".rstrip()
 
 
 def _error(document: Document, prefix: FieldPath, subject: str, error: FieldError) -> InputError:
     line = document.line_of(prefix + error.path)
     place = document.source + (f":{line}" if line else "") + (f" ({document.template})" if document.template else "")
-    return InputError(": ".join(filter(None, (place, subject, path_text(error.path), error.problem))) + ".")
+    message = ": ".join(filter(None, (place, subject, path_text(error.path), error.problem)))
+    return InputError("".join(each if each.isprintable() else "?" for each in message) + ".")
 
 
 def own_annotations(annotations: Labels) -> Labels:
@@ -120,7 +121,7 @@ def is_kubernetes(data: Any) -> bool:
     kind = data.get("kind")
     if kind is None:
         return isinstance(data.get("items"), list) and is_kubernetes(data["items"])
-    return isinstance(kind, str) and kind.isalnum() and any(key in data for key in ("apiVersion", "metadata", "items"))
+    return isinstance(kind, str) and "#" not in kind and any(key in data for key in ("apiVersion", "metadata", "items"))
 
 
 class ObjectReader:
@@ -171,6 +172,9 @@ class ObjectReader:
         result = KubeObject(
             kind, api_version, bool(entry), meta, envelope.spec, envelope.status, content, document, path
         )
+        if not entry and (meant := meant_kind(kind, api_version)):
+            field = "apiVersion" if kind == meant.kind else "kind"
+            raise result.error((field,), f"there is no such kind. {meant.kind} is in {meant.api_version}")
         if failure and entry:
             raise result.error(failure.path, failure.problem)
         return result
