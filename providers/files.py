@@ -1,6 +1,7 @@
 """Files, folders and pipes as people save them, read into documents. Content decides the format, never the name."""
 
 import codecs
+import math
 import os
 import re
 import sys
@@ -71,9 +72,20 @@ def source_name(path: str | Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
+def _number(text: str) -> int | float:
+    """Some tools write 2.0 for 2. YAML is read the same way."""
+    number = float(text)
+    if not math.isfinite(number):
+        raise ValueError("a number is out of range")
+    return int(number) if number.is_integer() and abs(number) < 2**63 else number
+
+
+_decode_plain = msgspec.json.Decoder(float_hook=_number).decode
+
+
 def parse_json(content: Any) -> Any:
     """Plain data from JSON bytes. Raises msgspec.DecodeError, or RecursionError past the nesting limit."""
-    data = msgspec.json.decode(content)
+    data = _decode_plain(content)
     level = [data]
     for _ in range(limits.MAX_NESTING + 1):
         containers = (each.values() if type(each) is dict else each for each in level if type(each) in (dict, list))

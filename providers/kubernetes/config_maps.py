@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from planner.model.errors import InputError
 from planner.model.flags import flag_values
 from planner.model.snapshot import Autoscaler, Gap
-from providers.kubernetes.decoding import Wire, normalised
+from providers.kubernetes.decoding import Wire, without_nulls
 from providers.kubernetes.inventory import Inventory
 from providers.kubernetes.objects import KubeObject
 
@@ -104,7 +104,7 @@ def _backoff(text: str) -> dict[str, str]:
 
     errors = {}
     for document in load_yaml(text, "status"):
-        for group in msgspec.convert(normalised(document.data), _Status).node_groups:
+        for group in msgspec.convert(without_nulls(document.data), _Status).node_groups:
             if group.scale_up.status == "Backoff":
                 info = group.scale_up.backoff_info
                 error = ": ".join(filter(None, (str(info.error_code), info.error_message)))

@@ -47,7 +47,7 @@ def decode(content: Any, kind: type[T]) -> T:
     try:
         return _decoder(kind).decode(b"{}" if content is ABSENT else content)  # type: ignore[arg-type,no-any-return]
     except (msgspec.ValidationError, RecursionError):
-        data = normalised(plain(content))
+        data = without_nulls(plain(content))
     if data is None:
         data = {}
     try:
@@ -65,13 +65,13 @@ def plain(content: Any) -> Any:
         raise FieldError((), "a number is out of range") from None
 
 
-def normalised(data: Any) -> Any:
-    """To Kubernetes, null is the same as leaving a field out, and 2.0 the same as 2."""
+def without_nulls(data: Any) -> Any:
+    """To Kubernetes, null is the same as leaving a field out."""
     if isinstance(data, dict):
-        return {key: normalised(value) for key, value in data.items() if value is not None}
+        return {key: without_nulls(value) for key, value in data.items() if value is not None}
     if isinstance(data, list):
-        return [normalised(item) for item in data if item is not None]
-    return int(data) if isinstance(data, float) and data.is_integer() and abs(data) < 2**63 else data
+        return [without_nulls(item) for item in data if item is not None]
+    return data
 
 
 def _explained(error: msgspec.ValidationError, data: Any, kind: type) -> FieldError:

@@ -12,7 +12,7 @@ from planner.model.spelling import closest
 from providers.document import Document
 from providers.kubernetes import validation
 from providers.kubernetes.cluster import read_supporting_objects
-from providers.kubernetes.decoding import canonical, decode, normalised, path_text, plain
+from providers.kubernetes.decoding import canonical, decode, path_text, plain, without_nulls
 from providers.kubernetes.inventory import Inventory
 from providers.kubernetes.kinds import WORKLOAD_KINDS, group_of
 from providers.kubernetes.misplaced import misplaced_fields
@@ -121,7 +121,7 @@ def _declared(each: KubeObject) -> tuple[Declared, list[ManifestWarning]]:
         at = (*spec_path(each.kind), "template", "spec")
         workload = read_workload(each, manifest=True)
         problems = validation.controller_problems(workload, spec_path(each.kind))
-    data = written = normalised(plain(each.content))
+    data = written = without_nulls(plain(each.content))
     for step in at:
         written = written.get(step, {})
     # Unlike the workload's, this spec still has every volume and port, so it lines up with what was written.

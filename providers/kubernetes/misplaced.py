@@ -33,7 +33,16 @@ _OWN_FIELDS = {
     "DaemonSet": (),
     "StatefulSet": ("replicas", "volumeClaimTemplates"),
 }
-_FREE_FORM = ("labels", "annotations", "managedFields", "status", "volumeAttributes", "options", "selector")
+_FREE_FORM = (
+    "labels",
+    "annotations",
+    "managedFields",
+    "status",
+    "volumeAttributes",
+    "options",
+    "selector",
+    "ephemeralContainers",
+)
 
 
 def misplaced_fields(kind: str, data: dict[str, Any], spec: PodSpec, written: dict[str, Any], at: FieldPath) -> Slips:
@@ -60,18 +69,19 @@ def misplaced_fields(kind: str, data: dict[str, Any], spec: PodSpec, written: di
             yield from _strays((*at, *path), value)
 
 
-def _strays(path: FieldPath, value: Any) -> Slips:
+def _strays(path: FieldPath, value: Any, *, nested: bool = False) -> Slips:
     """A field that caplan does not read, and whatever a slip of indentation has put inside it."""
     key = path[-1]
     if key in _FREE_FORM:
         return
     if key in _HOMES:
         yield path, _elsewhere(str(key))
-    elif isinstance(key, str) and (meant := closest(key, _HOMES, cutoff=0.84)):
+    # Deeper down, real fields look like slips: a projected volume has `sources`.
+    elif not nested and (meant := closest(str(key), _HOMES, cutoff=0.84)):
         yield path, _misspelt(meant)
     elif isinstance(value, dict | list):
         for inner, each in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _strays((*path, inner), each)
+            yield from _strays((*path, inner), each, nested=True)
 
 
 def _misspelt(meant: str) -> str:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from planner.model.errors import InputError
 from providers import limits
 from providers.document import Document
+from providers.files import read_documents
 from providers.loading import load_snapshot, snapshot_from_documents
 from providers.snapshot_file import write_snapshot
 from tests.reading.objects import API_VERSIONS, listing, node, one_of_each, pod, read
@@ -71,6 +72,7 @@ REFUSED = [
     (b'{\n"a": 1\n"b": 2}', "bad:3: not valid JSON"),
     (b"[" * 300 + b"]" * 300, "nested more than"),
     (b'{"a":' * 9000, "nested more than"),
+    (b'{"a": 1e999}', "found no snapshot"),
     (b"", "found no snapshot"),
     (b"just some words", "found no snapshot"),
     (json.dumps(listing()).encode(), "holds no nodes"),
@@ -84,6 +86,11 @@ def test_unusable_files_get_their_cause(content, cause, tmp_path):
     with pytest.raises(InputError, match=cause) as caught:
         load(tmp_path / "bad")
     assert str(tmp_path / "bad") in str(caught.value)
+
+
+def test_whole_numbers_are_integers_in_any_json(tmp_path):
+    (tmp_path / "f").write_text('{"VersionNumber": 1.0, "hourly": 0.5}')
+    assert [repr(each.data) for each in read_documents(tmp_path / "f")] == ["{'VersionNumber': 1, 'hourly': 0.5}"]
 
 
 def test_sizes_are_limited_packed_and_unpacked(tmp_path, monkeypatch):

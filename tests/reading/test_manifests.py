@@ -160,6 +160,12 @@ def test_slips_are_warnings(line, message, change):
     assert message in warning.message
 
 
+def test_real_fields_that_look_like_slips_are_not_warnings(change):
+    env = "        env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}]\n"
+    volumes = "      volumes: [{name: a, projected: {sources: []}}]\n"
+    assert change(DEPLOYMENT + env + volumes).manifests.warnings == ()
+
+
 def test_only_custom_resources_that_probably_make_pods_are_listed(change):
     rollout = {**controller("Deployment", "web"), "apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}
     issuer = {**make("Pod", "tls", spec={"acme": {}}), "apiVersion": "cert-manager.io/v1", "kind": "Issuer"}
