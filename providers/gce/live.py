@@ -1,0 +1,150 @@
+"""Fetching what gcloud would print about a cluster's MIGs and node pools."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
+
+from planner.model.errors import FetchError, InputError
+from planner.model.flags import flag_values
+from planner.model.snapshot import Gap, Snapshot
+from providers.gce import live_selection as select
+from providers.gce.live_client import Google, Json
+from providers.gce.live_selection import MigKey
+from providers.gce.template import last_segment
+from providers.live.calls import Haul, side_by_side, together
+from providers.live.faults import AbsentError, ReadError
+from providers.live.options import LiveOptions
+
+_CHECK = "Check --project, --region and --cluster-name."
+
+
+class GceReader:
+    def __init__(self, options: LiveOptions, outline: Snapshot, haul: Haul) -> None:
+        self._options, self._outline, self._haul = options, outline, haul
+        self._google = Google()
+        self._region = options.region or outline.region
+        self._explicit = select.named_by_flags(outline)
+        projects = [options.project, *(place[0] for place in select.node_places(outline))]
+        projects += [*(key[0] for key in sorted(self._explicit)), self._google.default_project]
+        self._project: str = next(filter(None, projects), "")
+        if not self._project:
+            raise InputError("The Google Cloud project is not known. Give --project.")
+        self._templates: dict[str, Json] = {}
+        self._created: dict[str, datetime] = {}
+
+    def fetch(self) -> dict[str, datetime]:
+        """Returns the creation time of each member that has no node, by provider id."""
+        self._haul.progress(f"Listing the MIGs of {self._project}")
+        everything = self._list_migs()
+        migs = [everything[key] for key in sorted(self._choose(everything) & everything.keys())]
+        if not migs:
+            problem = f"No MIG in project {self._project} belongs to the cluster."
+            if self._options.cloud:
+                raise FetchError(f"{problem} {_CHECK}")
+            self._haul.gaps.append(Gap(problem, _CHECK))
+            return {}
+        self._haul.progress(f"Reading {len(migs)} MIGs")
+        self._haul.keep("instanceGroupManagers.aggregatedList", {"instanceGroupManagers": migs})
+        together(*(partial(read, migs) for read in (self._fetch_shapes, self._fetch_members, self._fetch_errors)))
+        return self._created
+
+    def _list_migs(self) -> dict[MigKey, Json]:
+        found: dict[MigKey, Json] = {}
+        for migs, unreachable in side_by_side(self._google.migs, {self._project, *(key[0] for key in self._explicit)}):
+            found |= {select.key_of(mig.get("selfLink", "")): mig for mig in migs}
+            self._haul.gaps += [Gap(f"The MIGs of {place} could not be listed.") for place in unreachable]
+        for _, place, name in sorted(self._explicit - found.keys()):
+            self._haul.gaps.append(Gap(f"CA's --nodes names {name} in {place}, but there is no such MIG."))
+        return found
+
+    def _choose(self, everything: dict[MigKey, Json]) -> set[MigKey]:
+        holding = select.with_nodes(everything, self._outline)
+        if cluster := self._gke_cluster(holding):
+            self._haul.keep("container.clusters.list", cluster)
+            return select.pool_migs(cluster)
+        nearby = {
+            key: mig for key, mig in everything.items() if self._region in ("", select.region_of(mig["selfLink"]))
+        }
+        discovered = select.discovered(nearby, self._outline)
+        regional = flag_values(self._outline.autoscaler.flags or (), "regional")[-1:] == ["true"]
+        if len({zone for key in discovered for zone in select.zones_of(nearby[key])}) > 1 and not regional:
+            message = "Without --regional, CA discovers MIGs in its own zone only. caplan counts those of every zone."
+            self._haul.gaps.append(Gap(message))
+        known = holding | discovered | (self._explicit & everything.keys())
+        # The rest are told apart by their templates, which may be another team's and closed to caplan.
+        self._fetch_templates((everything[key] for key in known), essential=True)
+        self._fetch_templates(nearby.values(), essential=not known)
+        ours = {select.cluster_of(self._template_of(everything[key])) for key in holding}
+
+        def belongs(template: Json) -> bool:
+            cluster = select.cluster_of(template)
+            if self._options.cloud and not self._options.cluster_name:
+                return "kube-env" in select.metadata_of(template)
+            return bool(cluster[0]) and (cluster in ours or cluster[0] == self._options.cluster_name)
+
+        return known | {key for key, mig in nearby.items() if belongs(self._template_of(mig))}
+
+    def _gke_cluster(self, holding: set[MigKey]) -> Json | None:
+        options, outline = self._options, self._outline
+        if not (options.cloud or outline.autoscaler.gke):
+            return None
+        for reply in self._haul.optional(self._google.gke_clusters, [self._project], "GKE's bounds are not known"):
+            if zones := reply.get("missingZones"):
+                self._haul.gaps.append(Gap(f"The GKE clusters of {', '.join(zones)} could not be listed."))
+            # A cluster whose nodes are in none of these MIGs is not one of this project's.
+            if holding or options.cloud or options.cluster_name:
+                return select.choose_cluster(reply.get("clusters", []), holding, options.cluster_name, self._region)
+        return None
+
+    def _template_of(self, mig: Json) -> Json:
+        return self._templates.get(mig.get("instanceTemplate", ""), {})
+
+    def _fetch_templates(self, migs: Iterable[Json], *, essential: bool) -> None:
+        def fetch_one(link: str) -> None:
+            try:
+                self._templates[link] = self._google.template(link)
+            except ReadError as error:
+                if essential and not isinstance(error, AbsentError):
+                    raise
+                self._haul.miss(error, "a MIG's nodes are not known" if essential else "an empty MIG may be missing")
+
+        side_by_side(fetch_one, sorted({mig.get("instanceTemplate", "") for mig in migs} - {"", *self._templates}))
+
+    def _fetch_shapes(self, migs: list[Json]) -> None:
+        self._fetch_templates(migs, essential=True)
+        templates, types = {}, {}
+        for mig in migs:
+            if template := self._template_of(mig):
+                templates[mig["instanceTemplate"]] = template
+                name = last_segment(template.get("properties", {}).get("machineType", ""))
+                # A custom type's name spells its shape.
+                for zone in select.zones_of(mig)[:1] if name and "custom-" not in name else ():
+                    types[name] = f"projects/{select.key_of(mig['selfLink'])[0]}/zones/{zone}/machineTypes/{name}"
+        self._haul.keep("instanceTemplates.get", {"instanceTemplates": list(templates.values())})
+        consequence = "the shapes of machine types come from caplan's catalogue"
+        machines = self._haul.optional(self._google.machine_type, types.values(), consequence)
+        self._haul.keep("machineTypes.get", {"machineTypes": machines})
+
+    def _list_each(self, method: str, migs: list[Json], consequence: str) -> list[Json]:
+        lists = self._haul.optional(lambda mig: self._google.mig_list(method, mig["selfLink"]), migs, consequence)
+        return [entry for entries in lists for entry in entries]
+
+    def _fetch_errors(self, migs: list[Json]) -> None:
+        errors = self._list_each("list_errors", migs, "failed launches are not known")
+        self._haul.keep("instanceGroupManagers.listErrors", errors)
+
+    def _fetch_members(self, migs: list[Json]) -> None:
+        members = self._list_each("list_managed_instances", migs, "nodes are matched to MIGs by name")
+        self._haul.keep("instanceGroupManagers.listManagedInstances", {"managedInstances": members})
+        if self._options.cloud:
+            return
+        joined = {tuple(place) for place in select.node_places(self._outline)}
+        running = [each["instance"] for each in members if each.get("instanceStatus") == "RUNNING"]
+
+        def fetch_time(link: str) -> None:
+            instance = self._google.instance(link)
+            if time := instance.get("lastStartTimestamp") or instance.get("creationTimestamp"):
+                self._created[f"gce://{'/'.join(select.key_of(link))}"] = datetime.fromisoformat(time)
+
+        strays = [link for link in running if select.key_of(link) not in joined]
+        self._haul.optional(fetch_time, strays, "an instance that never joined may pass for one that is starting")

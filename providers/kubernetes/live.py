@@ -1,0 +1,89 @@
+"""Fetching what `kubectl get` would print, for every kind that caplan uses."""
+
+from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from planner.model.flags import flag_values
+from planner.model.snapshot import Snapshot
+from providers.document import Document
+from providers.kubernetes.config_maps import PRIORITY_CONFIG_MAP, STATUS_CONFIG_MAP
+from providers.kubernetes.kinds import KINDS, Kind
+from providers.kubernetes.live_client import ApiServer
+from providers.kubernetes.live_login import log_in
+from providers.live.calls import Haul, together
+from providers.live.faults import AbsentError, ReadError
+from providers.live.options import LiveOptions
+from providers.loading import snapshot_from_documents
+
+_KINDS = {each.kind: each for each in KINDS}
+_ESSENTIAL = ("Node", "Pod")
+_LISTED_APART = ("Node", "Event", "ConfigMap")
+_EVENT_REASONS = ("TriggeredScaleUp", "NotTriggerScaleUp")
+# These show that Karpenter or EKS Auto Mode may serve a pod, even while it has made no node.
+_PROVISIONER_KINDS = (
+    Kind("NodePool", "karpenter.sh/v1", "nodepools", namespaced=False),
+    Kind("NodeClass", "eks.amazonaws.com/v1", "nodeclasses", namespaced=False),
+)
+
+
+def fetch_cluster(options: LiveOptions, haul: Haul) -> Snapshot:
+    """Returns an outline for finding the cloud's groups: name, nodes, CA's flags, and the kinds that were missed."""
+    haul.progress("Logging in to the cluster")
+    login = log_in(options)
+    lists = _Lists(ApiServer(login), haul)
+    # Alone, so that a wrong address or login fails once.
+    lists.fetch(_KINDS["Node"])
+    together(
+        *(partial(lists.fetch, kind) for kind in KINDS if kind.kind not in _LISTED_APART),
+        *(partial(lists.fetch, _KINDS["Event"], "", f"reason={reason}") for reason in _EVENT_REASONS),
+        lists.fetch_provisioners,
+    )
+    outline = lists.outline()
+    flags = outline.autoscaler.flags
+    namespace = "" if flags is None else ["kube-system", *flag_values(flags, "namespace")][-1]
+    status = [STATUS_CONFIG_MAP, *flag_values(flags or (), "status-config-map-name")][-1]
+    names = (PRIORITY_CONFIG_MAP, status)
+    together(*(partial(lists.fetch, _KINDS["ConfigMap"], namespace, f"metadata.name={name}") for name in names))
+    haul.documents += lists.documents(*sorted(lists.pages))
+    return replace(outline, name=login.cluster_name, missing_kinds=tuple(sorted(lists.missed)))
+
+
+class _Lists:
+    def __init__(self, server: ApiServer, haul: Haul) -> None:
+        self._server, self._haul = server, haul
+        self.pages: dict[str, list[bytes]] = {}
+        self.missed: set[str] = set()
+
+    def fetch(self, kind: Kind, namespace: str = "", field_selector: str = "") -> None:
+        self._haul.progress(f"Listing {kind.plural}")
+        try:
+            self.pages.setdefault(kind.kind, []).extend(self._server.pages(kind, namespace, field_selector))
+        except ReadError as error:
+            if kind.kind in _ESSENTIAL:
+                raise
+            self.missed.add(kind.kind)
+            self._haul.miss(error, "they are not known")
+
+    def fetch_provisioners(self) -> None:
+        consequence = "caplan cannot tell whether Karpenter or EKS Auto Mode makes nodes here"
+        # RBAC forbids a kind whether or not it exists, so ask first.
+        served = set().union(*self._haul.optional(ApiServer.api_groups, [self._server], consequence))
+
+        def fetch_one(kind: Kind) -> None:
+            with suppress(AbsentError):
+                self.pages[kind.kind] = self._server.pages(kind)
+
+        self._haul.optional(fetch_one, [kind for kind in _PROVISIONER_KINDS if kind.group in served], consequence)
+
+    def documents(self, *kinds: str) -> list[Document]:
+        return [Document(f"the cluster's {kind} list", page) for kind in kinds for page in self.pages.get(kind, ())]
+
+    def outline(self) -> Snapshot:
+        """Pods are the bulk of a cluster, so they are searched for CA only when no controller runs it."""
+        kinds = ("Node", "Deployment", "StatefulSet", "DaemonSet")
+        outline = snapshot_from_documents(self.documents(*kinds))
+        if outline.autoscaler.flags is None and not outline.autoscaler.gke:
+            return snapshot_from_documents(self.documents(*kinds, "Pod"))
+        return outline

@@ -1,0 +1,128 @@
+"""GET requests to an API server. Replies stay bytes, as the client's own models are slow to build."""
+
+from threading import Lock
+from typing import TypeVar
+from urllib.parse import urlencode, urlsplit
+
+import msgspec
+import urllib3
+from kubernetes.client.rest import RESTClientObject
+
+from planner.model.errors import FetchError
+from providers.kubernetes.kinds import Kind
+from providers.kubernetes.live_login import Login
+from providers.live.calls import CONNECT_SECONDS, PARALLEL_CALLS, READ_SECONDS, with_retries
+from providers.live.faults import AbsentError, ReadError, UnavailableError, is_passing
+
+Reply = TypeVar("Reply")
+
+PAGE_SIZE = 500
+_PAGED_ATTEMPTS = 3
+
+
+class _ExpiredError(ReadError):
+    """The version of the cluster that a continue token refers to has been compacted away."""
+
+
+class _Paging(msgspec.Struct):
+    token: str | None = msgspec.field(default=None, name="continue")
+
+
+class _Page(msgspec.Struct):
+    # Required, so that a proxy's `{}` is not taken for an empty list.
+    kind: str
+    metadata: _Paging = msgspec.field(default_factory=_Paging)
+
+
+class _ApiGroup(msgspec.Struct):
+    name: str
+
+
+class _ApiGroups(msgspec.Struct):
+    groups: list[_ApiGroup]
+
+
+class ApiServer:
+    def __init__(self, login: Login) -> None:
+        self._login = login
+        self._host = login.configuration.host
+        self._name = f"The API server at {urlsplit(self._host).netloc.rpartition('@')[2]}"
+        login.configuration.connection_pool_maxsize = PARALLEL_CALLS
+        self._connections = RESTClientObject(login.configuration).pool_manager
+        self._refreshing = Lock()
+
+    def api_groups(self) -> set[str]:
+        _, reply = with_retries(lambda: self._get("/apis", "the API groups", _ApiGroups))
+        return {group.name for group in reply.groups}
+
+    def pages(self, kind: Kind, namespace: str = "", field_selector: str = "") -> list[bytes]:
+        """A whole list, from one moment. When its token expires the list starts again, at last in one piece."""
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        path = f"/{'apis' if kind.group else 'api'}/{kind.api_version}{scope}/{kind.plural}"
+        resource = f"{kind.plural}.{kind.group}".rstrip(".")
+        query = {"fieldSelector": field_selector} if field_selector else {}
+        for _ in range(_PAGED_ATTEMPTS):
+            try:
+                return self._follow(path, query | {"limit": str(PAGE_SIZE)}, resource)
+            except _ExpiredError:
+                continue
+        return self._follow(path, query, resource)
+
+    def _follow(self, path: str, query: dict[str, str], resource: str) -> list[bytes]:
+        pages, tokens = [], set()
+        while True:
+            content, page = with_retries(lambda: self._get(f"{path}?{urlencode(query)}", resource, _Page))
+            pages.append(content)
+            if not (token := page.metadata.token):
+                return pages
+            if token in tokens:
+                raise ReadError(f"{self._name} sends the same page of {resource} again and again")
+            tokens.add(token)
+            query["continue"] = token
+
+    def _get(self, target: str, resource: str, shape: type[Reply]) -> tuple[bytes, Reply]:
+        try:
+            response = self._connections.request(
+                "GET",
+                self._host + target,
+                headers=self._headers(),
+                retries=False,
+                timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS),
+            )
+        except urllib3.exceptions.SSLError:
+            raise FetchError(f"{self._name} failed the TLS handshake. Check the kubeconfig's certificates.") from None
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise UnavailableError(
+                f"{self._name} gave no answer about {resource} ({type(error).__name__})",
+                "Check the network, and that `kubectl get nodes` works.",
+            ) from None
+        except ValueError:
+            raise FetchError(f"{self._name} cannot be asked: the kubeconfig's server or token is malformed.") from None
+        if response.status != 200:
+            raise self._failure(response.status, resource, response.headers.get("Retry-After", ""))
+        try:
+            return response.data, msgspec.json.decode(response.data, type=shape)
+        except (msgspec.DecodeError, UnicodeError):
+            raise UnavailableError(f"{self._name} sent an empty or broken list of {resource}") from None
+
+    def _headers(self) -> dict[str, str]:
+        # This runs the credential plugin again when its token is about to expire.
+        with self._refreshing:
+            try:
+                settings = self._login.configuration.auth_settings().values()
+            except Exception:
+                raise FetchError(f"The cluster's credentials could not be renewed. {self._login.remedy}") from None
+        headers = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "caplan"}
+        return headers | {each["key"]: each["value"].strip() for each in settings if each["value"]}
+
+    def _failure(self, status: int, resource: str, retry_after: str) -> FetchError:
+        if status == 401:
+            return FetchError(f"{self._name} refused the credentials, which may have expired. {self._login.remedy}")
+        if status == 403:
+            return ReadError(f"Listing {resource} is forbidden", f"Grant `list` on `{resource}` in a ClusterRole.")
+        if status == 404:
+            return AbsentError(f"{self._name} does not serve {resource} in the version that caplan reads")
+        problem = f"{self._name} answered HTTP {status} when asked for {resource}"
+        if is_passing(status):
+            return UnavailableError(problem, retry_after=retry_after)
+        return _ExpiredError(problem) if status == 410 else ReadError(problem)

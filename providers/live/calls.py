@@ -1,0 +1,91 @@
+"""Making many read calls: side by side, again after a passing fault, and with a record of what was missed."""
+
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from multiprocessing.pool import ThreadPool
+from threading import Event
+from time import sleep
+from typing import Any, TypeVar
+
+from planner.model.snapshot import Gap
+from providers.document import Document
+from providers.live.faults import ReadError, UnavailableError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+PARALLEL_CALLS = 8
+ATTEMPTS = 5
+CONNECT_SECONDS = 10
+READ_SECONDS = 70
+_FIRST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 20
+
+
+def with_retries(call: Callable[[], Result]) -> Result:
+    for attempt in range(ATTEMPTS - 1):
+        try:
+            return call()
+        except UnavailableError as error:
+            backoff = _FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1)
+            sleep(min(max(backoff, error.retry_after), _LONGEST_PAUSE_SECONDS))
+    return call()
+
+
+def side_by_side(read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Results in the order of the items. After a failure no further call starts, and the failure is raised."""
+    stopped = Event()
+
+    def attempt(item: Item) -> list[Result]:
+        try:
+            return [] if stopped.is_set() else [read(item)]
+        except Exception:
+            stopped.set()
+            raise
+
+    # Unlike an executor's, these threads are daemons: Ctrl-C does not wait for a call that hangs.
+    with ThreadPool(PARALLEL_CALLS) as pool:
+        try:
+            return [result for results in pool.map(attempt, items, chunksize=1) for result in results]
+        finally:
+            stopped.set()
+
+
+def batches(names: Iterable[str], size: int) -> Iterator[Sequence[str]]:
+    ordered = sorted(set(names))
+    return (ordered[start : start + size] for start in range(0, len(ordered), size))
+
+
+@dataclass
+class Haul:
+    """What a live read has fetched so far, and what it had to go without."""
+
+    progress: Callable[[str], None]
+    documents: list[Document] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+
+    def keep(self, source: str, data: Any) -> None:
+        self.documents.append(Document(source, data))
+
+    def miss(self, error: ReadError, consequence: str) -> None:
+        self.gaps.append(Gap(f"{error.problem}, so {consequence}.", error.remedy))
+
+    def optional(self, read: Callable[[Item], Result], items: Iterable[Item], consequence: str) -> list[Result]:
+        """The results of the calls that worked. A service that stays unavailable is not asked for the rest."""
+        given_up = Event()
+
+        def attempt(item: Item) -> list[Result]:
+            try:
+                return [] if given_up.is_set() else [read(item)]
+            except ReadError as error:
+                if isinstance(error, UnavailableError):
+                    given_up.set()
+                self.miss(error, consequence)
+                return []
+
+        return [result for results in side_by_side(attempt, items) for result in results]
+
+
+def together(*reads: Callable[[], object]) -> None:
+    side_by_side(lambda read: read(), reads)

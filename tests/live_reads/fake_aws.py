@@ -1,0 +1,60 @@
+"""Answers for what moto lacks or gets wrong, given below boto3's validation and paginators."""
+
+import json
+
+from botocore.awsrequest import AWSResponse
+
+from tests.live_reads.fake_cluster import recorded_cloud
+from tests.live_reads.loopback import LEAK
+
+
+def product(hourly):
+    dimension = {"unit": "Hrs", "pricePerUnit": {"USD": hourly}}
+    return json.dumps({"terms": {"OnDemand": {"SKU.TERM": {"priceDimensions": {"SKU.TERM.RATE": dimension}}}}})
+
+
+class FakeAws:
+    def __init__(self):
+        # The IAM action and parameters of every call.
+        self.calls = []
+        # By IAM action: a reply, or a function from the parameters to one. Other calls go to moto.
+        self.replies = {"pricing:GetProducts": {"PriceList": [product("0.1920000000")]}}
+
+    def fail(self, action, code, status=400):
+        self.replies[action] = {
+            "Error": {"Code": code, "Message": LEAK},
+            "ResponseMetadata": {"HTTPStatusCode": status},
+        }
+
+    def asked(self, action):
+        return [parameters for each, parameters in self.calls if each == action]
+
+    def load(self, case):
+        """moto makes up its own instance ids, so a recording is replayed instead."""
+        cloud = recorded_cloud(case)
+        versions = cloud.get("launch-template-versions", {}).get("LaunchTemplateVersions", [])
+        self.asgs, self.versions = cloud["auto-scaling-groups"]["AutoScalingGroups"], versions
+        self.replies |= {
+            "autoscaling:DescribeAutoScalingGroups": {"AutoScalingGroups": self.asgs},
+            "autoscaling:DescribeLaunchConfigurations": cloud.get("launch-configurations"),
+            "autoscaling:DescribeScalingActivities": {"Activities": []},
+            "ec2:DescribeImages": {"Images": []},
+            "ec2:DescribeInstances": {"Reservations": []},
+            "ec2:DescribeInstanceTypes": cloud["instance-types"],
+            "ec2:DescribeLaunchTemplateVersions": lambda asked: {
+                "LaunchTemplateVersions": [v for v in versions if v["LaunchTemplateId"] == asked["LaunchTemplateId"]]
+            },
+            "eks:DescribeNodegroup": lambda asked: cloud[f"nodegroup-{asked['nodegroupName']}"],
+        }
+
+    def record(self, params, model, context, **_):
+        context["asked"] = f"{model.service_model.service_name}:{model.name}", dict(params)
+        self.calls.append(context["asked"])
+
+    def answer(self, context, **_):
+        action, parameters = context["asked"]
+        if action not in self.replies:
+            return None
+        reply = self.replies[action](parameters) if callable(self.replies[action]) else self.replies[action]
+        status = reply.get("ResponseMetadata", {}).get("HTTPStatusCode", 200)
+        return AWSResponse("", status, {}, None), reply
