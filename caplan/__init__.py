@@ -1,1 +1,28 @@
-"""A what-if planner for the Kubernetes Cluster Autoscaler."""
+"""A what-if planner for the Kubernetes Cluster Autoscaler. Only the names exported here are public."""
+
+from caplan.api import explain, groups, load, review, simulate, to_json
+from planner.analysis.findings import Finding
+from planner.analysis.results import Explanation, GroupsReport, Plan
+from planner.analysis.review.results import Review
+from planner.analysis.what_if import WhatIf
+from planner.model.errors import CaplanError, FetchError, InputError
+from planner.model.snapshot import Snapshot
+
+__all__ = [
+    "CaplanError",
+    "Explanation",
+    "FetchError",
+    "Finding",
+    "GroupsReport",
+    "InputError",
+    "Plan",
+    "Review",
+    "Snapshot",
+    "WhatIf",
+    "explain",
+    "groups",
+    "load",
+    "review",
+    "simulate",
+    "to_json",
+]

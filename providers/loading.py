@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -27,6 +27,11 @@ from providers.snapshot_file import read_snapshot
 _GENERIC_NAMES = ("snapshot", "cluster", "dump", "all")
 _SAVE = "Save a cluster with `kubectl get nodes,pods -A -o json`."
 _GROUP_FORMATS = "AWS CLI or gcloud output, an eksctl config or `terraform show -json`"
+Adjust = Callable[[Snapshot], Snapshot]
+
+
+def _unchanged(snapshot: Snapshot) -> Snapshot:
+    return snapshot
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,13 @@ class Change:
     groups: GroupSet | None
 
 
-def load_snapshot(cluster: Sequence[str | Path], groups: Sequence[str | Path] = ()) -> Snapshot:
-    """One cluster from snapshots, dumps, folders, pipes or "-", with its node groups wherever they are found."""
+def load_snapshot(
+    cluster: Sequence[str | Path], groups: Sequence[str | Path] = (), adjust: Adjust = _unchanged
+) -> Snapshot:
+    """One cluster from snapshots, dumps, folders, pipes or "-", with its node groups wherever they are found.
+
+    `adjust` runs before the groups are attached, because CA's flags decide which of their tags are kept.
+    """
     if not cluster and not groups:
         raise InputError("There is nothing to read: give a cluster, node groups or both.")
     with _collector_paused():
@@ -52,8 +62,8 @@ def load_snapshot(cluster: Sequence[str | Path], groups: Sequence[str | Path] = 
             raise InputError(
                 f"{', '.join(map(source_name, cluster))}: holds no nodes, pods or other kinds that caplan uses. {_SAVE}"
             )
-        described = [each for path in groups for each in _group_documents(path)]
-        snapshot = sorter.snapshot(described)
+        described = [each for path in groups for each in group_documents(path)]
+        snapshot = sorter.snapshot(described, adjust)
     return snapshot if snapshot.name else msgspec.structs.replace(snapshot, name=_name_of((*cluster, *groups)[0]))
 
 
@@ -128,14 +138,14 @@ class _Sorter:
             raise InputError(f"{self._saved[0]} and {source} are different snapshots. Give one of them.")
         self._saved = source, snapshot
 
-    def snapshot(self, more_groups: list[Document]) -> Snapshot:
+    def snapshot(self, more_groups: list[Document], adjust: Adjust = _unchanged) -> Snapshot:
         saved = self._saved[1] if self._saved else None
         if self._has_objects or self._snapshotz:
             dump = read_cluster(self._inventory, self._snapshotz)
             snapshot = combined(saved, dump, dump_has_groups=bool(self._groups)) if saved else dump
         else:
             snapshot = saved or msgspec.structs.replace(EMPTY_SNAPSHOT, missing_kinds=tuple(k.kind for k in KINDS))
-        return with_groups(snapshot, read_groups(self._groups + more_groups))
+        return with_groups(adjust(snapshot), read_groups(self._groups + more_groups))
 
 
 class _Outline(ObjectList):
@@ -163,7 +173,7 @@ def _parsed_page(document: Document) -> Document:
         raise InputError(f"{document.source}: the reply is not valid JSON.") from error
 
 
-def _group_documents(path: str | Path) -> list[Document]:
+def group_documents(path: str | Path) -> list[Document]:
     documents = [each for each in read_documents(path, with_lines=True) if is_group_document(each.data)]
     if not documents:
         raise InputError(f"{source_name(path)}: found no node groups. Give {_GROUP_FORMATS}.")

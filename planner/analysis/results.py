@@ -1,5 +1,6 @@
 """What `simulate`, `explain` and `groups` answer. These records are the JSON output and the Python API's results."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from planner.model.record import Labels, Record
@@ -22,6 +23,10 @@ VERDICT_SEVERITIES: dict[str, Severity] = {
 # take the pod and CA does not see that. misleads: CA believes so, and its nodes would not. refuses: neither.
 Standing = Literal["takes", "limited", "hidden", "misleads", "refuses", "unknown"]
 Counts = dict[str, int]
+
+
+def counts(counted: Mapping[str, int]) -> Counts:
+    return {name: count for name, count in sorted(counted.items()) if count}
 
 
 class Blocker(Record, frozen=True):
@@ -183,6 +188,20 @@ class AutoscalerReport(Record, frozen=True):
     balancing: bool
 
 
+class Headroom(Record, frozen=True):
+    """How many more replicas can run, on top of the plan."""
+
+    namespace: str
+    kind: str
+    name: str
+    on_existing_nodes: int
+    replicas: int
+    # The search stopped before any limit did.
+    at_least: bool
+    added: Counts
+    limits: list[str]
+
+
 class Plan(Record, frozen=True):
     schema_version: int
     cluster: str
@@ -206,21 +225,7 @@ class Plan(Record, frozen=True):
     # What is wrong with CA or a group right now.
     alerts: list[str]
     assumptions: list[Gap]
-    headroom: list["Headroom"] = []
-
-
-class Headroom(Record, frozen=True):
-    """How many more replicas can run, on top of the plan."""
-
-    namespace: str
-    kind: str
-    name: str
-    on_existing_nodes: int
-    replicas: int
-    # The search stopped before any limit did.
-    at_least: bool
-    added: Counts
-    limits: list[str]
+    headroom: list[Headroom] = []
 
 
 class Explanation(Record, frozen=True):

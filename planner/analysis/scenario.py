@@ -1,6 +1,6 @@
 """A cluster with a change applied, ready to be simulated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from planner.model.pods import PodSet
 from planner.model.snapshot import Snapshot
@@ -15,3 +15,9 @@ class Scenario:
     disturbed: bool = False
     # What was changed, in words.
     changes: tuple[str, ...] = ()
+
+    def with_snapshot(self, snapshot: Snapshot) -> "Scenario":
+        return replace(self, snapshot=snapshot)
+
+    def noting(self, change: str) -> "Scenario":
+        return replace(self, changes=(*self.changes, change))

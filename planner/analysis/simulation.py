@@ -21,7 +21,7 @@ from planner.scheduling.shape import Shape
 T = TypeVar("T")
 Progress = Callable[[str], None]
 
-DEFAULT_REPLAYS = 25
+DEFAULT_REPLAYS, MOST_REPLAYS = 25, 1000
 # In pods placed. Replays stop once another one would take the total past this.
 REPLAY_BUDGET = 900_000
 BOOT_REPLAYS = 5
@@ -55,14 +55,16 @@ def by_frequency(items: list[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 
 class Simulation:
-    def __init__(self, scenario: Scenario, replays: int | None = None, progress: Progress = silent) -> None:
+    def __init__(
+        self, scenario: Scenario, replays: int | None = None, progress: Progress = silent, *, budget_share: float = 1
+    ) -> None:
         self.scenario = scenario
         self.world = World(scenario.snapshot)
         self.booted = BootedFaces(self.world)
         self.arrivals = Arrivals(self.world, scenario)
         self.replays: list[Replay] = []
         self.chance_was_open = self.out_of_budget = False
-        self._replay_all(replays, progress)
+        self._replay_all(replays, REPLAY_BUDGET * budget_share, progress)
         # Among outcomes that are as frequent, the one nearest the middle of the range is the best guess.
         middle = sorted(replay.outcome.added.total() for replay in self.replays)[len(self.replays) // 2]
         central = sorted(self.replays, key=lambda replay: abs(replay.outcome.added.total() - middle))
@@ -88,7 +90,7 @@ class Simulation:
             self.world.cluster.redo(self._boot_changes)
             yield
 
-    def _replay_all(self, wanted: int | None, progress: Progress) -> None:
+    def _replay_all(self, wanted: int | None, budget: float, progress: Progress) -> None:
         work = 0
         for seed in range(wanted or DEFAULT_REPLAYS):
             progress(f"Replaying the autoscaler ({seed + 1})")
@@ -98,7 +100,7 @@ class Simulation:
             work += replay.outcome.work + self.arrivals.work + len(self.world.hosts)
             if not self.chance_was_open:
                 break
-            if wanted is None and seed + 1 < DEFAULT_REPLAYS and work * (seed + 2) / (seed + 1) > REPLAY_BUDGET:
+            if wanted is None and seed + 1 < DEFAULT_REPLAYS and work * (seed + 2) / (seed + 1) > budget:
                 self.out_of_budget = True
                 break
 

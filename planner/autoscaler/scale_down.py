@@ -1,7 +1,7 @@
 """Which nodes CA would remove once its delays have passed, and what keeps each of the others."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -37,13 +37,15 @@ def movable_pods(host: Host) -> list[tuple[Shape, int]]:
     return [(s, count) for s, count in host.pods.items() if not (s.pods.is_daemon or s.pods.is_mirror or s.terminating)]
 
 
-def scale_down(world: World, expected: list[tuple[Shape, Host]]) -> dict[str, Kept | None]:
+def scale_down(
+    world: World, expected: list[tuple[Shape, Host]], among: Iterable[str] | None = None
+) -> dict[str, Kept | None]:
     """None for each unneeded node. `expected` are the pending pods that CA counts on existing nodes."""
     with world.cluster.fork():
         enter_autoscaler_view(world)
         for shape, host in expected:
             world.cluster.place(shape, host)
-        return _Planner(world).plan()
+        return _Planner(world).plan(world.hosts if among is None else among)
 
 
 def _option(group: Group, name: str, parse: Callable[[str], T], default: T) -> T:
@@ -65,8 +67,8 @@ class _Planner:
         self._candidates: dict[Shape, list[Host]] = {}
         self._chance = Chance(0)
 
-    def plan(self) -> dict[str, Kept | None]:
-        hosts = [host for host in self._world.hosts.values() if host in self._cluster.hosts]
+    def plan(self, names: Iterable[str]) -> dict[str, Kept | None]:
+        hosts = [host for name in names if (host := self._world.hosts[name]) in self._cluster.hosts]
         # Utilisation is judged once, before any pod is moved.
         verdicts = {host: self._ineligible(host) for host in hosts if host not in self._leaving}
         eligible = [host for host, kept in verdicts.items() if kept is None]

@@ -95,7 +95,7 @@ class World:
     def _read_groups(self) -> None:
         snapshot = self.snapshot
         self.states = {name: node_state(node, self.settings, snapshot.captured_at) for name, node in self.nodes.items()}
-        self.faces = FaceBuilder(self.compiler, self.settings)
+        self.faces = FaceBuilder(snapshot, self.compiler, self.settings)
         self.discovery = Discovery(self.settings, snapshot.groups)
         members: defaultdict[str, list[Node]] = defaultdict(list)
         for node in self.nodes.values():

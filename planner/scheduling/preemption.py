@@ -10,7 +10,7 @@ from planner.scheduling.shape import Shape
 def find_victims(fit: Fit, cluster: Cluster, chance: Chance, most_nodes: int) -> tuple[Host, list[Shape]] | None:
     """A host and the pods to evict from it, among the first `most_nodes` hosts where eviction would help."""
     shape = fit.shape
-    if shape.spec.preemption_policy == "Never":
+    if shape.spec.preemption_policy == "Never" or shape.spec.node_name:
         return None
     lower = (hosts for other, hosts in cluster.where.items() if other.priority < shape.priority)
     hosts = [host for host in dict.fromkeys(host for each in lower for host in each) if fit.nodes.passes(host)]

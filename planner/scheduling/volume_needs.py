@@ -51,10 +51,6 @@ class Storage:
         self._classes = {each.name: each for each in snapshot.storage_classes}
         self._default_class = next((each for each in snapshot.storage_classes if each.is_default), None)
 
-    def add(self, claim: Claim) -> None:
-        """Make a claim known, as its StatefulSet would. One that exists is kept."""
-        self._claims.setdefault((claim.namespace, claim.name), claim)
-
     def has_own_claims(self, pods: PodSet, pod_name: str) -> bool:
         return any(
             volume.ephemeral and (pods.namespace, f"{pod_name}-{volume.name}") in self._claims

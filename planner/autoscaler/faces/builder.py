@@ -11,7 +11,7 @@ from planner.model import labels as keys
 from planner.model.groups import Machine, NodeGroup
 from planner.model.quantity import NO_RESOURCES
 from planner.model.record import Labels
-from planner.model.snapshot import ReportedTemplate
+from planner.model.snapshot import ReportedTemplate, Snapshot
 from planner.scheduling.compiler import Compiler
 from planner.scheduling.hosts import Host
 from planner.scheduling.shape import Shape
@@ -24,13 +24,13 @@ def beta_labels(labels: Labels) -> Labels:
 
 
 class FaceBuilder:
-    def __init__(self, compiler: Compiler, settings: Settings) -> None:
+    def __init__(self, snapshot: Snapshot, compiler: Compiler, settings: Settings) -> None:
         self._compiler = compiler
         self._settings = settings
         self._behaviour = settings.behaviour
         self._kube_proxy = compiler.shape(ASSUMED_KUBE_PROXY)
         self._samples: dict[Hashable, Face] = {}
-        self.daemons = daemon_sets(compiler.snapshot, compiler)
+        self.daemons = daemon_sets(snapshot, compiler)
 
     def advertised(self, group: NodeGroup, machine: Machine) -> Face:
         sketch = aws.sketch(group, machine, self._behaviour) if group.provider == "aws" else gce.sketch(group, machine)

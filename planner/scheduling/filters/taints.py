@@ -11,6 +11,10 @@ CORDON = Taint("node.kubernetes.io/unschedulable")
 
 
 def rejections(shape: Shape, host: Host) -> Iterator[Rejection]:
+    if shape.spec.node_name:
+        # Such a pod skips the scheduler, and the kubelet minds only NoExecute.
+        yield from (each for each in untolerated(shape, host) if each.taint and each.taint.effect == "NoExecute")
+        return
     if host.template.unschedulable and not is_tolerated(CORDON, shape.spec.tolerations):
         yield Rejection(Cause.CORDONED)
     yield from untolerated(shape, host)

@@ -1,0 +1,3 @@
+from caplan.cli import main
+
+main()

@@ -1,0 +1,135 @@
+"""The public functions. They join the providers, which read, to the planner, which does not."""
+
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike, fspath
+
+import msgspec
+from msgspec.structs import replace
+
+from planner.analysis import explain as explaining
+from planner.analysis.groups_report import groups_report
+from planner.analysis.plan import build_plan
+from planner.analysis.results import SCHEMA_VERSION, Explanation, GroupsReport, Plan
+from planner.analysis.review.results import Review
+from planner.analysis.scenario import Scenario
+from planner.analysis.simulation import MOST_REPLAYS, Progress, Simulation, silent
+from planner.analysis.what_if import WhatIf, apply_what_if
+from planner.autoscaler.settings import with_overrides
+from planner.model import record
+from planner.model.errors import InputError
+from planner.model.snapshot import Snapshot
+from providers.catalogue import find_machine
+from providers.files import read_documents
+from providers.groups import with_groups
+from providers.loading import load_change, load_snapshot
+from providers.prices import with_prices
+
+Path = str | PathLike[str]
+Paths = Path | Sequence[Path]
+
+
+def _listed(paths: Paths) -> list[str]:
+    return [fspath(paths)] if isinstance(paths, str | PathLike) else [fspath(path) for path in paths]
+
+
+def load(
+    cluster: Paths = (),
+    groups: Paths = (),
+    *,
+    prices: Path | None = None,
+    autoscaler_flags: Sequence[str] = (),
+    autoscaler_version: str | None = None,
+) -> Snapshot:
+    """Read one cluster from snapshots, kubectl dumps or folders, and its node groups. Raises `InputError`."""
+    overridden = partial(with_overrides, flags=autoscaler_flags, version=autoscaler_version)
+    return priced(load_snapshot(_listed(cluster), _listed(groups), overridden), prices)
+
+
+def priced(snapshot: Snapshot, prices: Path | None) -> Snapshot:
+    return with_prices(snapshot, list(read_documents(fspath(prices))) if prices is not None else ())
+
+
+def simulate(
+    snapshot: Snapshot,
+    what_if: WhatIf | None = None,
+    *,
+    headroom: Sequence[str] = (),
+    replays: int | None = None,
+    progress: Progress = silent,
+) -> Plan:
+    """What CA will do for the pending pods, and what happens once the nodes have booted."""
+    return build_plan(Simulation(_altered(what_if, Scenario(snapshot)), _checked(replays), progress), headroom)
+
+
+def explain(
+    snapshot: Snapshot,
+    workload: str,
+    namespace: str | None = None,
+    *,
+    replays: int | None = None,
+    progress: Progress = silent,
+) -> Explanation:
+    """What stands between a pod or workload, named `[NAMESPACE/][KIND/]NAME`, and each group."""
+    return explaining.explain(snapshot, workload, namespace, _checked(replays), progress)
+
+
+def groups(snapshot: Snapshot) -> GroupsReport:
+    """Each group's advertised, sampled and booted face."""
+    return groups_report(snapshot)
+
+
+def review(
+    files: Paths,
+    clusters: Sequence[Snapshot],
+    what_if: WhatIf | None = None,
+    *,
+    namespace: str = "default",
+    headroom: Sequence[str] = (),
+    max_new_nodes: int | None = None,
+    max_monthly_cost: float | None = None,
+    replays: int | None = None,
+    progress: Progress = silent,
+) -> Review:
+    """What manifests, a Terraform plan or an eksctl config would change on each cluster."""
+    from planner.analysis.review import checks
+    from planner.analysis.review.cluster_review import ReviewSettings, review_cluster
+
+    change = load_change(_listed(files), namespace)
+    settings = ReviewSettings(partial(_altered, what_if), headroom, _checked(replays), progress)
+    reviews = []
+    for before in clusters:
+        after = with_prices(with_groups(before, change.groups)) if change.groups else before
+        reviewed = review_cluster(before, after, change.manifests, settings)
+        findings = [*checks.gate_findings(before.name, reviewed.delta, max_new_nodes, max_monthly_cost)]
+        if change.groups:
+            from planner.audit.engine import audit
+
+            known = {(each.fingerprint, each.severity) for each in audit(before).findings}
+            findings += [each for each in audit(after).findings if (each.fingerprint, each.severity) not in known]
+        reviews.append(replace(reviewed, findings=checks.worst_first(findings + reviewed.findings)))
+    return Review(SCHEMA_VERSION, reviews, list(map(checks.manifest_finding, change.manifests.warnings)))
+
+
+def to_json(result: record.Record) -> str:
+    """A result as `-o json` prints it."""
+    return msgspec.json.format(record.to_json(result), indent=2).decode() + "\n"
+
+
+def _checked(replays: int | None) -> int | None:
+    if replays is not None and not 1 <= replays <= MOST_REPLAYS:
+        raise InputError(f"--replays {replays}: expected 1 to {MOST_REPLAYS}")
+    return replays
+
+
+def _altered(what_if: WhatIf | None, scenario: Scenario) -> Scenario:
+    if what_if is None:
+        return scenario
+    snapshot, machines = scenario.snapshot, dict(scenario.snapshot.machines)
+    for group in snapshot.groups:
+        if (name := what_if.instance_types.get(group.name)) is not None and name not in machines:
+            if (machine := find_machine(group.provider, name)) is None:
+                raise InputError(f"--set-type {group.name}={name}: the catalogue has no such instance type")
+            machines[name] = machine
+    altered = apply_what_if(scenario.with_snapshot(replace(snapshot, machines=machines)), what_if)
+    return altered.with_snapshot(with_prices(altered.snapshot))

@@ -1,0 +1,1 @@
+"""One module a command, and the options and output that they share."""

@@ -1,0 +1,48 @@
+"""The options of a live read, which `snapshot` and `--live` share."""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Literal
+
+from typer import Option
+
+from planner.analysis.simulation import Progress
+from planner.model.errors import InputError
+from planner.model.snapshot import Snapshot
+from providers.groups import read_groups, with_groups
+from providers.live import LiveOptions, read_live
+from providers.loading import group_documents
+
+
+@dataclass(frozen=True)
+class Connection:
+    context: Annotated[str | None, Option(metavar="NAME", help="Live: the kubeconfig context.")] = None
+    kubeconfig: Annotated[str | None, Option(metavar="FILE", help="Live: the kubeconfig file.")] = None
+    profile: Annotated[str | None, Option(metavar="NAME", help="Live: the AWS profile.")] = None
+    region: Annotated[str | None, Option(metavar="NAME", help="Live: the region, if not the nodes'.")] = None
+    project: Annotated[str | None, Option(metavar="ID", help="Live: the GCP project, if not the nodes'.")] = None
+    cluster_name: Annotated[str | None, Option(metavar="NAME", help="Live: the cluster's name in the cloud.")] = None
+    cloud: Annotated[Literal["aws", "gce"] | None, Option(help="Live: read this cloud's groups, and no cluster.")] = (
+        None
+    )
+    no_cloud: Annotated[bool, Option("--no-cloud", help="Live: read the cluster, and not its cloud.")] = False
+
+    def read_live(self, groups: list[str], progress: Progress) -> Snapshot:
+        """The groups in files are laid over the live ones. They are read first, so that a bad file costs no wait."""
+        described = read_groups([each for path in groups for each in group_documents(path)])
+        options = LiveOptions(
+            context=self.context,
+            kubeconfig=self.kubeconfig,
+            profile=self.profile,
+            region=self.region,
+            project=self.project,
+            cloud=self.cloud,
+            cluster_name=self.cluster_name,
+            skip_cloud=self.no_cloud,
+        )
+        snapshot = read_live(options, progress)
+        return with_groups(snapshot, described) if groups else snapshot
+
+    def refuse_given(self, why: str) -> None:
+        for field in fields(Connection):
+            if getattr(self, field.name) != field.default:
+                raise InputError(f"--{field.name.replace('_', '-')} {why}.")

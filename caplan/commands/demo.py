@@ -1,0 +1,16 @@
+from pathlib import Path
+
+from caplan import api
+from caplan.commands.output import complain, show
+from caplan.reports.plan import write_plan
+
+# A wheel carries the samples inside the package. In a checkout they are beside it.
+_PACKAGE = Path(__file__).resolve().parent.parent
+_FOLDERS = (_PACKAGE / "sample-clusters", _PACKAGE.parent / "sample-clusters")
+
+
+def demo() -> None:
+    """Simulate a bundled sample cluster."""
+    sample = next((folder for folder in _FOLDERS if folder.is_dir()), _FOLDERS[0]) / "eks" / "snapshot.json"
+    show(api.simulate(api.load(sample)), "text", write_plan)
+    complain(f"\nThat was a sample. Try the other commands on it with --cluster {sample}")

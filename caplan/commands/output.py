@@ -1,0 +1,86 @@
+"""Results go to stdout. Progress and complaints go to stderr."""
+
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import typer
+
+from caplan.api import to_json
+from caplan.reports.terminal import Page, printable
+from planner.analysis.findings import reaches
+from planner.analysis.results import Severity
+from planner.analysis.simulation import Progress, silent
+from planner.model.record import Record
+
+R = TypeVar("R", bound=Record)
+WIDEST, PIPED = 110, 80
+_QUIET_SECONDS = 0.5
+
+
+def complain(message: str) -> None:
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def write(content: str | bytes) -> None:
+    """Always UTF-8, whatever the locale, so that no name is lost."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+    sys.stdout.buffer.flush()
+
+
+def new_page() -> Page:
+    if not sys.stdout.isatty():
+        return Page(PIPED)
+    plain = bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
+    return Page(min(WIDEST, shutil.get_terminal_size().columns), colour=not plain)
+
+
+def show(result: R, output: str, write_text: Callable[[Page, R], None]) -> None:
+    """Print a result as text, JSON or HTML."""
+    if output == "json":
+        write(to_json(result))
+    elif output == "html":
+        from caplan.reports.html import render
+
+        write(render(result))
+    else:
+        write_text(page := new_page(), result)
+        write(str(page))
+
+
+def fail_on(threshold: str, severities: Iterable[Severity | None]) -> None:
+    if any(reaches(severity, threshold) for severity in severities):
+        raise typer.Exit(1)
+
+
+@contextmanager
+def progress_on_terminal(first_step: str = "Reading") -> Iterator[Progress]:
+    """A status line on stderr, which appears only once the work has taken a while."""
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield silent
+        return
+    steps, done = [first_step], threading.Event()
+
+    def spin() -> None:
+        if done.wait(_QUIET_SECONDS):
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("") as status:
+            while not done.is_set():
+                status.update(Text(printable(steps[-1])))
+                done.wait(0.1)
+
+    spinner = threading.Thread(target=spin, daemon=True)
+    spinner.start()
+    try:
+        yield steps.append
+    finally:
+        done.set()
+        spinner.join()

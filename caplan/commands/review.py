@@ -1,0 +1,66 @@
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from caplan import api
+from caplan.commands.options import OUTPUT, FailOn, Replays, Source, with_option_groups
+from caplan.commands.output import fail_on as exit_if_reached
+from caplan.commands.output import progress_on_terminal, show, write
+from caplan.commands.what_if_options import WhatIfOptions
+from planner.model.errors import InputError
+
+_GATES = ("too-many-nodes", "too-costly")
+
+
+@with_option_groups
+def review(
+    files: Annotated[
+        list[str],
+        Option("--filename", "-f", metavar="PATH", help="Manifests, a Terraform plan or an eksctl config. Repeatable."),
+    ],
+    source: Source,
+    changes: WhatIfOptions,
+    namespace: Annotated[
+        str, Option("--namespace", "-n", metavar="NAME", help="For objects that name none.")
+    ] = "default",
+    max_new_nodes: Annotated[
+        int | None, Option(metavar="N", min=0, help="Exit with 1 above this many new nodes.")
+    ] = None,
+    max_monthly_cost: Annotated[float | None, Option(metavar="USD", help="Exit with 1 above this added cost.")] = None,
+    replays: Replays = None,
+    output: Annotated[Literal["text", "json", "markdown", "sarif", "html"], OUTPUT] = "text",
+    fail_on: FailOn = "error",
+) -> None:
+    """Show what a deploy buys, and which line buys it."""
+    from caplan.reports.review import write_review
+    from caplan.reports.review_markdown import review_markdown
+    from caplan.reports.review_sarif import review_sarif
+
+    if "-" in files and "-" in (source.cluster or ()):
+        raise InputError("Only one of -f and --cluster can read standard input.")
+    if max_monthly_cost is not None and not abs(max_monthly_cost) < float("inf"):
+        raise InputError("--max-monthly-cost: expected an amount in dollars")
+    what_if = changes.what_if()
+    with progress_on_terminal() as progress:
+        result = api.review(
+            files,
+            source.several(progress),
+            what_if,
+            namespace=namespace,
+            headroom=changes.headroom or (),
+            max_new_nodes=max_new_nodes,
+            max_monthly_cost=max_monthly_cost,
+            replays=replays,
+            progress=progress,
+        )
+    if output == "markdown":
+        write(review_markdown(result))
+    elif output == "sarif":
+        write(review_sarif(result, files[0]))
+    else:
+        show(result, output, write_review)
+    findings = [*result.findings, *(finding for cluster in result.clusters for finding in cluster.findings)]
+    if any(finding.rule in _GATES for finding in findings):
+        raise typer.Exit(1)
+    exit_if_reached(fail_on, (finding.severity for finding in findings))

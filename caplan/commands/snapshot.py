@@ -1,0 +1,61 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from caplan.commands.connection import Connection
+from caplan.commands.options import repeatable, with_option_groups
+from caplan.commands.output import complain, progress_on_terminal, write
+from caplan.reports.snapshot import write_summary
+from caplan.reports.terminal import Page
+from planner.model.errors import InputError
+from providers.loading import load_snapshot
+from providers.snapshot_file import snapshot_bytes, write_snapshot
+
+
+@with_option_groups
+def snapshot(
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="A name ending in .gz is gzipped, and - is stdout.")
+    ] = "snapshot.json",
+    dumps: Annotated[
+        list[str] | None, repeatable("--from", "FILES", "Saved dumps or folders, in place of a live read.")
+    ] = None,
+    # The rest of `--from *.json`.
+    more_dumps: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    groups: Annotated[
+        list[str] | None, repeatable("--groups", "PATH", "Node groups: aws, gcloud, eksctl or Terraform files.")
+    ] = None,
+    *,
+    connection: Connection,
+) -> None:
+    """Save a cluster and its node groups to a file that is safe to share."""
+    if more_dumps and not dumps:
+        raise InputError(f"{more_dumps[0]}: give a file to read with --from, and the file to write with -o.")
+    dumps, groups = [*(dumps or ()), *(more_dumps or ())], groups or []
+    _check_output(output, dumps + groups)
+    with progress_on_terminal() as progress:
+        if dumps:
+            connection.refuse_given("is for a live read, and does not go with --from")
+            result = load_snapshot(dumps, groups)
+        else:
+            result = connection.read_live(groups, progress)
+    if output == "-":
+        write(snapshot_bytes(result))
+    else:
+        write_snapshot(result, output)
+    write_summary(page := Page(), result, "standard output" if output == "-" else output)
+    complain(str(page).rstrip())
+
+
+def _check_output(output: str, inputs: list[str]) -> None:
+    """Before the read, which may be long."""
+    if output == "-":
+        return
+    if output in ("json", "yaml", "text"):
+        raise InputError(f"-o {output}: here -o names the file, which is always JSON. For stdout, give `-o -`.")
+    target = Path(output).absolute()
+    if target.is_dir() or not target.parent.is_dir():
+        raise InputError(f"-o {output}: expected the name of a file in a folder that exists.")
+    if any(target.resolve() == Path(path).resolve() for path in inputs):
+        raise InputError(f"{output} is one of the files to read. Name another with -o.")

@@ -1,0 +1,70 @@
+"""`groups` as text: the three faces side by side."""
+
+from collections.abc import Iterator
+
+from caplan.reports.parts import write_assumptions
+from caplan.reports.terminal import Page
+from planner.analysis import prose
+from planner.analysis.results import FaceReport, GroupReport, GroupsReport
+from planner.model import labels as keys
+from planner.model.quantity import CPU, MEMORY, parse_amount
+
+ABSENT = "-"
+# Labels that say nothing new: the heading has the type and zone, and the rest is the platform's bookkeeping.
+_ROUTINE = (
+    *("beta.kubernetes.io/", "failure-domain.", "topology.", keys.INSTANCE_TYPE, "k8s.io/cloud-provider-aws"),
+    *("amiType", "diskSize", "k8sVersion", "cluster-name", "nodegroup-name", "alpha.eksctl.io/", keys.CA_PREFIX),
+    *("eks.amazonaws.com/nodegroup-image", "eks.amazonaws.com/source"),
+)
+
+
+def write_groups(page: Page, report: GroupsReport) -> None:
+    if not report.groups:
+        page.text("No node groups were found. Add them with --groups.")
+    for group in report.groups:
+        _write_group(page, group)
+    if report.groups:
+        page.blank()
+        page.text(
+            "* The face that CA uses now. Routine labels and the source of each fact are in -o json.", style="dim"
+        )
+    write_assumptions(page, report.assumptions)
+
+
+def _write_group(page: Page, group: GroupReport) -> None:
+    bounds = f"{group.min} to {'?' if group.max is None else group.max}"
+    page.heading(f"{group.name}: {prose.plural(group.nodes, 'node')}, target {group.target} ({bounds})")
+    page.text(f"{prose.listing(group.instance_types) or 'Type not known'} in {prose.listing(group.zones) or '?'}", 2)
+    for problem in group.problems:
+        page.text(problem, 2, lead="!", lead_style="error")
+    faces = [face for face in (group.advertised, group.sampled, group.booted) if face]
+    used = group.template.kind if group.template and group.managed else ""
+    if faces:
+        page.table(["", *(face.kind.upper() + "*" * (face.kind == used) for face in faces)], _rows(faces))
+    if booted := group.booted:
+        sources = prose.listing(sorted(set(booted.sources.values()) - {"kubelet and cloud"}), 9)
+        page.text(f"Booted, from: {sources}.", 2, style="dim")
+        if booted.incomplete:
+            page.text(f"It may boot with other labels or taints: {booted.incomplete}.", 2, style="warning")
+    if group.model_differences is not None:
+        page.text(f"CA's own template {'differs from' if group.model_differences else 'matches'} caplan's.", 2)
+        for difference in group.model_differences:
+            page.text(difference, 4, lead="-")
+
+
+def _rows(faces: list[FaceReport]) -> Iterator[list[str]]:
+    def amount(name: str, amounts: dict[str, str]) -> str:
+        return prose.amount(name, parse_amount(name, amounts[name]), 1) if name in amounts else ABSENT
+
+    for name in sorted({name for face in faces for name, value in face.allocatable.items() if value != "0"}):
+        yield [name, *(amount(name, face.allocatable) for face in faces)]
+        if name in (CPU, MEMORY):
+            yield [f"{name} after DaemonSets", *(amount(name, face.free) for face in faces)]
+    for key in sorted({key for face in faces for key in face.labels if not key.startswith(_ROUTINE)}):
+        yield [key, *(face.labels.get(key, ABSENT) or '""' for face in faces)]
+    taints = [
+        {t.key: f"{t.value}:{t.effect}" for t in face.taints} | {t.key: "until ready" for t in face.startup_taints}
+        for face in faces
+    ]
+    for key in sorted({key for each in taints for key in each}):
+        yield [f"taint {key}", *(each.get(key, ABSENT) for each in taints)]

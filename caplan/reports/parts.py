@@ -1,0 +1,47 @@
+"""Pieces of text that several reports show."""
+
+from collections.abc import Sequence
+
+from caplan.reports import phrases
+from caplan.reports.terminal import Page, Style
+from planner.analysis.prose import listing
+from planner.analysis.results import VERDICT_SEVERITIES, Fix, GroupStanding
+from planner.model.snapshot import Gap
+
+
+def verdict_style(verdict: str) -> Style:
+    return VERDICT_SEVERITIES.get(verdict) or "good"
+
+
+def write_alerts(page: Page, alerts: Sequence[str]) -> None:
+    for alert in alerts:
+        page.text(alert, lead="!", lead_style="error")
+    page.blank()
+
+
+def write_standings(page: Page, standings: Sequence[GroupStanding], indent: int, most: int | None = None) -> None:
+    """Groups that stand alike, such as the zones of one pool, are shown once."""
+    alike: dict[tuple[object, ...], list[GroupStanding]] = {}
+    for each in standings:
+        alike.setdefault((each.instance_type, each.standing, each.limit, *each.blockers), []).append(each)
+    for same in list(alike.values())[:most]:
+        first = same[0]
+        kind = f" ({first.instance_type})" if first.instance_type else ""
+        takes = {"takes": " can take it", "limited": " could take it, but", "hidden": " would take it, but"}
+        page.text(f"{listing(each.group for each in same)}{kind}{takes.get(first.standing, '')}", indent)
+        for reason in [*map(phrases.blocker_text, first.blockers), *filter(None, [first.limit])]:
+            page.text(reason, indent + 2, lead="-")
+
+
+def write_fix(page: Page, fix: Fix, indent: int) -> None:
+    page.text(f"{', and '.join(fix.steps)}.", indent, lead="Fix:", lead_style="good")
+    page.text(phrases.fix_result(fix), indent + len("Fix: "), style="dim")
+
+
+def write_assumptions(page: Page, assumptions: Sequence[Gap]) -> None:
+    if assumptions:
+        page.heading("Assumptions")
+    for gap in assumptions:
+        page.text(gap.message, 2, lead="-")
+        if gap.remedy:
+            page.text(gap.remedy, 4, lead=">", style="dim", lead_style="dim")

@@ -1,0 +1,93 @@
+"""Sentences that the text, Markdown and HTML reports share."""
+
+from collections.abc import Mapping
+
+from planner.analysis.prose import dollars, listing, plural
+from planner.analysis.results import Blocker, Cost, Fix, GroupPlan, Headroom, Plan
+from planner.analysis.review.results import ClusterReview
+
+
+def nodes_by_group(added: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:+d}" for name, count in added.items()) or "nothing"
+
+
+def pods_by_workload(pods: Mapping[str, int], most: int = 4) -> str:
+    ranked = sorted(pods.items(), key=lambda item: -item[1])
+    return listing((f"{name} ×{count}" for name, count in ranked), most)
+
+
+def size_change(group: GroupPlan) -> str:
+    return f"{group.before} -> {group.after}" + ("" if group.max is None else f" of {group.max}")
+
+
+def headline(plan: Plan) -> str:
+    total, (least, most) = sum(plan.added.values()), plan.chance.range
+    if total:
+        where = f"to {next(iter(plan.added))}" if len(plan.added) == 1 else f"in {len(plan.added)} groups"
+        answer = f"CA adds {plural(total, 'node')} {where}"
+    else:
+        answer = "CA adds no nodes" if plan.workloads else "No pods are pending, so CA adds no nodes"
+    if least != most:
+        answer += f" (by chance, {least} to {most})"
+    elif len(plan.chance.outcomes) > 1:
+        answer += " (chance decides the details)"
+    sentences = [answer + "."]
+    if later := sum(sum(wave.values()) for wave in plan.after_boot.waves[1:]):
+        sentences.append(f"After boot it adds {later} more{', and keeps going' if plan.after_boot.runaway else ''}.")
+    if stuck := sum(bool(each.still_pending) and each.verdict not in ("unknown", "ignored") for each in plan.workloads):
+        sentences.append(f"{plural(stuck, 'workload')} will not fully run.")
+    if unsure := sum(each.verdict == "unknown" for each in plan.workloads):
+        sentences.append(f"For {plural(unsure, 'workload')}, caplan cannot tell.")
+    return " ".join(sentences)
+
+
+def cost_text(cost: Cost) -> str:
+    if cost.monthly is None or cost.hourly is None:
+        unpriced = listing(each.group for each in cost.groups if each.monthly is None)
+        known = sum(each.monthly or 0 for each in cost.groups)
+        return f"unknown: no price for {unpriced}" + (f". The others come to {dollars(known)} a month" if known else "")
+    return f"{dollars(cost.monthly)} a month ({dollars(cost.hourly)} an hour)"
+
+
+def price_sources(cost: Cost) -> str:
+    sources = {each.source + (f", {each.date}" if each.date else "") for each in cost.groups if each.source}
+    return "; ".join(sorted(sources))
+
+
+def blocker_text(blocker: Blocker) -> str:
+    return blocker.message + (f". Did you mean {blocker.did_you_mean}?" if blocker.did_you_mean else "")
+
+
+def fix_result(fix: Fix) -> str:
+    who = f"{fix.helped} of {fix.pods} pods" if fix.helped < fix.pods else plural(fix.pods, "pod")
+    return f"Simulated: {who} would run, " + (f"with {nodes_by_group(fix.added)}." if fix.added else "on no new node.")
+
+
+def headroom_text(room: Headroom) -> str:
+    more = f"{'At least ' if room.at_least else ''}{plural(room.replicas, 'more replica')}"
+    grown = f", the rest with {nodes_by_group(room.added)}" if room.added else ""
+    return f"{more} of {room.namespace}/{room.name} can run: {room.on_existing_nodes} on nodes already planned{grown}."
+
+
+def review_headline(cluster: ClusterReview) -> str:
+    delta = cluster.delta
+    bought = sum(count for count in delta.added.values() if count > 0)
+    parts = [
+        f"{verb} {plural(count, 'node')}"
+        for verb, count in (
+            ("buys", bought),
+            ("spares", bought - sum(delta.added.values())),
+            ("releases", len(delta.released_nodes)),
+            ("keeps in use", len(delta.retained_nodes)),
+            ("removes", len(delta.removed_nodes)),
+        )
+        if count
+    ]
+    text = listing(parts, 5) or "buys no nodes"
+    if delta.range[0] != delta.range[1]:
+        text += f" (by chance, {delta.range[0]:+d} to {delta.range[1]:+d} in all)"
+    if delta.cost.groups:
+        monthly = delta.cost.monthly
+        text += ", at an unknown cost" if monthly is None else f", {'+' * (monthly >= 0)}{dollars(monthly)} a month"
+    errors = sum(finding.severity == "error" for finding in cluster.findings)
+    return text + (f", with {plural(errors, 'error')}" if errors else "")

@@ -1,0 +1,182 @@
+"""`simulate` as text."""
+
+from collections import Counter
+
+from caplan.reports import phrases
+from caplan.reports.parts import verdict_style, write_alerts, write_assumptions, write_fix, write_standings
+from caplan.reports.terminal import Page
+from planner.analysis.prose import listing, plural, sentence
+from planner.analysis.results import Plan, RoundReport, WorkloadPlan
+from planner.analysis.rounds import score_text
+
+NEAREST_GROUPS, ROUNDS_SHOWN, OUTCOMES_SHOWN, LINES_SHOWN = 2, 8, 4, 12
+_WORST_FIRST = ("stranded", "never", "hidden", "limited", "unknown", "ignored")
+# Kept for these reasons, a node is doing its job.
+_UNREMARKABLE = ("busy", "minimum", "unmanaged", "disabled")
+
+
+def write_plan(page: Page, plan: Plan) -> None:
+    write_alerts(page, plan.alerts)
+    page.text(phrases.headline(plan), style="bold")
+    write_growth(page, plan)
+    write_changes(page, plan)
+    write_headroom(page, plan)
+    write_troubles(page, plan.workloads)
+    _write_running(page, plan)
+    _write_rounds(page, plan)
+    _write_chance(page, plan)
+    _write_waves(page, plan)
+    _write_scale_down(page, plan)
+    _write_observed(page, plan)
+    write_assumptions(page, plan.assumptions)
+
+
+def write_growth(page: Page, plan: Plan) -> None:
+    page.blank()
+    if grown := [group for group in plan.groups if group.after > group.before]:
+        page.table(
+            ("GROUP", "TYPE", "SIZE", "FOR"),
+            (
+                (each.name, each.instance_type, phrases.size_change(each), phrases.pods_by_workload(each.workloads, 3))
+                for each in grown
+            ),
+        )
+    if plan.cost.groups:
+        page.blank()
+        page.text(f"{phrases.cost_text(plan.cost)}.", 2, lead="Cost:")
+        if sources := phrases.price_sources(plan.cost):
+            page.text(f"Prices: {sources}.", 2, style="dim")
+
+
+def write_changes(page: Page, plan: Plan) -> None:
+    if plan.changes:
+        page.heading("What if")
+    for change in plan.changes:
+        page.text(change, 2, lead="-")
+
+
+def write_headroom(page: Page, plan: Plan) -> None:
+    for room in plan.headroom:
+        page.heading("Headroom")
+        page.text(phrases.headroom_text(room), 2)
+        for limit in room.limits:
+            page.text(limit, 4, lead="-")
+
+
+def write_troubles(page: Page, workloads: list[WorkloadPlan]) -> None:
+    troubled = sorted((w for w in workloads if w.severity), key=lambda each: _WORST_FIRST.index(each.verdict))
+    if troubled:
+        page.heading("Needs attention")
+    for number, each in enumerate(troubled):
+        if number:
+            page.blank()
+        left = f"{each.still_pending} of {each.pending}" if 0 < each.still_pending < each.pending else ""
+        pods = f"{left} pending pods left" if left else f"{plural(each.still_pending or each.pending, 'pod')} pending"
+        title = f"{each.namespace}/{each.name} ({each.kind}, {pods})"
+        page.text(title, 2, lead=each.verdict.upper(), lead_style=verdict_style(each.verdict), style="bold")
+        page.text(each.summary, 4)
+        # Where the nearest groups would take it, those that refuse it are beside the point.
+        near = [group for group in each.groups if group.standing != "refuses"] or each.groups
+        if each.verdict != "limited" or len(near) > 1:
+            write_standings(page, near, 4, NEAREST_GROUPS)
+        if each.fix:
+            write_fix(page, each.fix, 4)
+
+
+def _write_running(page: Page, plan: Plan) -> None:
+    if running := [each for each in plan.workloads if not each.severity]:
+        page.heading("Will run")
+        page.table(
+            ("WORKLOAD", "PENDING", "VERDICT", "WHERE"),
+            ((f"{each.namespace}/{each.name}", str(each.pending), each.verdict, each.summary) for each in running),
+        )
+    if plan.preempted:
+        page.text(f"To make room, the scheduler evicts {phrases.pods_by_workload(plan.preempted)}.", 2)
+
+
+def _write_rounds(page: Page, plan: Plan) -> None:
+    if not plan.rounds:
+        return
+    autoscaler = plan.autoscaler
+    page.heading(f"Why these groups (CA {autoscaler.version}, expander {','.join(autoscaler.expanders)})")
+    for number, done in enumerate(plan.rounds[:ROUNDS_SHOWN], 1):
+        page.text(f"{phrases.nodes_by_group(done.added)}: {done.reason}.", 2, lead=f"{number}.")
+        if losers := _other_losers(done):
+            page.text(f"Also lost: {losers}.", 5, style="dim")
+    if len(plan.rounds) > ROUNDS_SHOWN:
+        page.text(f"{plural(len(plan.rounds) - ROUNDS_SHOWN, 'more round')} in -o json or -o html.", 2, style="dim")
+
+
+def _other_losers(done: RoundReport) -> str:
+    """The reason names the runner-up already."""
+    losers = [option for option in done.options if option.result in option.scores][1:]
+    shown = [f"{each.group} ({score_text(each.result, each.scores[each.result])})" for each in losers]
+    return ", ".join(shown + [f"{done.options_left_out} more"] * bool(shown and done.options_left_out))
+
+
+def _write_chance(page: Page, plan: Plan) -> None:
+    chance = plan.chance
+    if plan.determined:
+        return
+    page.heading("Chance")
+    if len(chance.outcomes) == 1:
+        page.text("One replay cannot show whether chance would give another outcome.", 2)
+        return
+    if chance.outcomes[0].replays > 1:
+        page.text(f"CA's choices rest partly on chance. The plan is the commonest of {chance.replays} replays.", 2)
+    else:
+        page.text(f"CA's choices rest partly on chance, and no two of {chance.replays} replays ended alike.", 2)
+    if len(plan.added) > ROUNDS_SHOWN:
+        varying = [
+            f"{each.name} {each.range[0]} to {each.range[1]}" for each in plan.groups if len(set(each.range)) > 1
+        ]
+        page.text(f"Nodes added: {listing(varying, LINES_SHOWN)}.", 2)
+        return
+    same_pods = all(each.unhelped == chance.outcomes[0].unhelped for each in chance.outcomes)
+    for each in chance.outcomes[:OUTCOMES_SHOWN]:
+        unhelped = "" if same_pods else f"; unhelped: {phrases.pods_by_workload(each.unhelped) or 'none'}"
+        page.text(phrases.nodes_by_group(each.added) + unhelped, 2, lead=f"{each.replays:3d} ×")
+    if rest := chance.outcomes[OUTCOMES_SHOWN:]:
+        page.text(plural(len(rest), "other outcome"), 2, lead=f"{sum(each.replays for each in rest):3d} ×")
+
+
+def _write_waves(page: Page, plan: Plan) -> None:
+    after_boot = plan.after_boot
+    if len(after_boot.waves) < 2 and after_boot.determined:
+        return
+    page.heading("After boot")
+    for number, wave in enumerate(after_boot.waves[1:], 2):
+        page.text(
+            f"Pods are still pending on the real nodes, so CA adds {phrases.nodes_by_group(wave)}.",
+            2,
+            lead=f"Wave {number}:",
+        )
+    if after_boot.runaway:
+        page.text("CA is still ordering nodes here. Only a maximum may stop it.", 2, style="error")
+    if not after_boot.determined:
+        page.text("This depends on the order in which the scheduler meets the pods.", 2)
+
+
+def _write_scale_down(page: Page, plan: Plan) -> None:
+    held = Counter(each.message for each in plan.kept_nodes if each.reason not in _UNREMARKABLE)
+    if plan.unneeded_nodes or held:
+        page.heading("Scale-down")
+    if plan.unneeded_nodes:
+        page.text(f"CA can remove {plural(len(plan.unneeded_nodes), 'node')}: {listing(plan.unneeded_nodes)}.", 2)
+    for message, count in held.most_common(LINES_SHOWN):
+        nodes = listing((each.node for each in plan.kept_nodes if each.message == message), 2)
+        page.text(f"{nodes} {'stays' if count == 1 else 'stay'}: {message}.", 2)
+    if len(held) > LINES_SHOWN:
+        page.text(f"{plural(len(held) - LINES_SHOWN, 'more reason')} in -o json.", 2, style="dim")
+
+
+def _write_observed(page: Page, plan: Plan) -> None:
+    if not (seen := [each for each in plan.workloads if each.observed_event]):
+        return
+    page.heading("Against your CA's events")
+    agreeing = sum(bool(each.observed_event_agrees) for each in seen)
+    page.text(sentence(f"they agree with this plan for {agreeing} of {plural(len(seen), 'workload')}"), 2)
+    for each in (each for each in seen if not each.observed_event_agrees):
+        page.text(f"{each.namespace}/{each.name}", 2, style="warning")
+        page.text(each.observed_event or "", 4, lead="CA said:")
+        page.text(each.event or "it can trigger a scale-up", 4, lead="caplan: ")

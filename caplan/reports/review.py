@@ -1,0 +1,68 @@
+"""`review` as text."""
+
+from caplan.reports import phrases
+from caplan.reports.audit import write_findings
+from caplan.reports.parts import write_alerts, write_assumptions
+from caplan.reports.plan import write_changes, write_headroom, write_troubles
+from caplan.reports.review_tables import COST_HEADER, constraint_rows, cost_rows, delta_lines, group_lines
+from caplan.reports.terminal import Page
+from planner.analysis.prose import plural
+from planner.analysis.review.results import ClusterReview, Review
+
+# The table of constraints and the section on stuck pods say these already, and in more detail.
+_SHOWN_ELSEWHERE = ("constraint-buys-node", "pods-cannot-run")
+FREE_ROWS_SHOWN = 12
+
+
+def write_review(page: Page, review: Review) -> None:
+    for cluster in review.clusters:
+        page.text(f"On {cluster.name}, this change {phrases.review_headline(cluster)}.", style="bold")
+    _write_constraints(page, review)
+    for cluster in review.clusters:
+        _write_cluster(page, cluster)
+    if review.findings:
+        page.heading("In the manifests")
+        write_findings(page, review.findings)
+    write_assumptions(page, list(dict.fromkeys(gap for each in review.clusters for gap in each.plan.assumptions)))
+
+
+def _write_constraints(page: Page, review: Review) -> None:
+    if not (rows := constraint_rows(review)):
+        return
+    page.heading("What each constraint does")
+    quiet = [row for row in rows if not row.matters]
+    width = max(len(cluster.name) for cluster in review.clusters) + 1
+    for row in [row for row in rows if row.matters] + quiet[:FREE_ROWS_SHOWN]:
+        page.text(f"{row.constraint.workload}: {row.constraint.text}", 2, style="warning" if row.matters else "")
+        page.text(str(row.constraint.location), 4, style="dim")
+        if len(review.clusters) > 1 and len(set(row.effects)) == 1:
+            page.text(f"{row.effects[0]} on every cluster", 4)
+            continue
+        for cluster, effect in zip(review.clusters, row.effects, strict=True):
+            page.text(effect, 4, lead=f"{cluster.name}:".ljust(width))
+    if rest := quiet[FREE_ROWS_SHOWN:]:
+        page.text(f"And {plural(len(rest), 'more constraint')} that cost nothing, in -o json.", 2, style="dim")
+
+
+def _write_cluster(page: Page, cluster: ClusterReview) -> None:
+    plan = cluster.plan
+    page.heading(f"Cluster {cluster.name}")
+    for line in delta_lines(cluster):
+        page.text(line, 2)
+    for line, details in group_lines(cluster):
+        page.text(line, 2)
+        for detail in details:
+            page.text(detail, 4, lead="-")
+    page.blank()
+    if rows := cost_rows(cluster):
+        page.table([name.upper() for name in COST_HEADER], rows)
+    if sources := phrases.price_sources(cluster.delta.cost):
+        page.text(f"Prices: {sources}.", 2, style="dim")
+    write_alerts(page, plan.alerts)
+    write_changes(page, plan)
+    write_headroom(page, plan)
+    caused = {finding.object for finding in cluster.findings if finding.rule == "pods-cannot-run"}
+    write_troubles(page, [each for each in plan.workloads if f"{each.kind}/{each.namespace}/{each.name}" in caused])
+    if others := [finding for finding in cluster.findings if finding.rule not in _SHOWN_ELSEWHERE]:
+        page.heading("Findings")
+        write_findings(page, others)

@@ -1,0 +1,85 @@
+"""`review` as a pull-request comment."""
+
+from collections.abc import Iterable, Iterator
+
+from caplan.reports import phrases
+from caplan.reports.audit import findings_markdown
+from caplan.reports.markdown import code, escape, table
+from caplan.reports.review_tables import (
+    COST_HEADER,
+    ConstraintRow,
+    constraint_rows,
+    cost_rows,
+    delta_lines,
+    group_lines,
+)
+from planner.analysis.prose import plural
+from planner.analysis.review.results import ClusterReview, Review
+
+# A job can find its earlier comment by this, and update it.
+MARKER = "<!-- caplan review -->"
+# GitHub refuses a comment of more than 65,536 characters.
+LONGEST_COMMENT = 60_000
+ROWS_SHOWN = 50
+
+
+def review_markdown(review: Review) -> str:
+    blocks: list[str] = []
+    for block in _blocks(review):
+        if sum(map(len, blocks)) + len(block) > LONGEST_COMMENT:
+            block = "_A part is left out for length. `-o html` has everything._"
+        blocks.append(block)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _blocks(review: Review) -> Iterator[str]:
+    yield f"{MARKER}\n## Capacity review"
+    yield _bullets(
+        f"On **{escape(each.name)}**, this change {phrases.review_headline(each)}." for each in review.clusters
+    )
+    rows = constraint_rows(review)
+    if telling := [row for row in rows if row.matters]:
+        yield _constraint_table(review, telling)
+    if quiet := [row for row in rows if not row.matters]:
+        yield _folded(f"{plural(len(quiet), 'constraint')} at no cost", _constraint_table(review, quiet))
+    for cluster in review.clusters:
+        yield "\n\n".join(_cluster_blocks(cluster))
+        if findings := [each for each in cluster.findings if each.rule != "constraint-buys-node"]:
+            yield findings_markdown(findings[:ROWS_SHOWN])
+    if review.findings:
+        yield "### In the manifests\n\n" + findings_markdown(review.findings[:ROWS_SHOWN])
+    if gaps := dict.fromkeys(gap for each in review.clusters for gap in each.plan.assumptions):
+        lines = (escape(gap.message) + (f" {code(gap.remedy)}" if gap.remedy else "") for gap in gaps)
+        yield _folded("Assumptions", _bullets(lines))
+
+
+def _constraint_table(review: Review, rows: list[ConstraintRow]) -> str:
+    header = ["Workload", "Constraint", "Where", *(escape(cluster.name) for cluster in review.clusters)]
+    cells = [
+        [code(each.workload), code(each.text), code(str(each.location)), *map(escape, effects)]
+        for each, effects, _ in rows[:ROWS_SHOWN]
+    ]
+    return table(header, cells) + (f"\n\nAnd {len(rows) - ROWS_SHOWN} more." if len(rows) > ROWS_SHOWN else "")
+
+
+def _cluster_blocks(cluster: ClusterReview) -> Iterator[str]:
+    plan = cluster.plan
+    lines = [*plan.alerts, *(f"What if: {change}" for change in plan.changes), *delta_lines(cluster)]
+    lines += [f"{phrases.headroom_text(room)} {'; '.join(room.limits)}" for room in plan.headroom]
+    items = [escape(line) for line in lines]
+    items += [
+        escape(line) + "".join(f"\n  - {escape(each)}" for each in details) for line, details in group_lines(cluster)
+    ]
+    yield f"### {escape(cluster.name)}\n\n{_bullets(items)}"
+    if rows := cost_rows(cluster):
+        yield table(COST_HEADER, ([escape(cell) for cell in row] for row in rows))
+    if sources := phrases.price_sources(cluster.delta.cost):
+        yield f"Prices: {escape(sources)}."

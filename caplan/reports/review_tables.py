@@ -1,0 +1,86 @@
+"""The tables and lines of a review, as plain text that each format escapes in its own way."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from caplan.reports import phrases
+from planner.analysis.prose import dollars, listing, plural
+from planner.analysis.review.checks import effect_text
+from planner.analysis.review.results import ClusterReview, ConstraintReport, Review
+
+
+class ConstraintRow(NamedTuple):
+    constraint: ConstraintReport
+    # What it does on each cluster.
+    effects: list[str]
+    matters: bool
+
+
+def constraint_rows(review: Review) -> list[ConstraintRow]:
+    """Every cluster has the same constraints in the same order. Those that matter somewhere come first."""
+    rows = [
+        ConstraintRow(
+            same[0],
+            [
+                effect_text(each) + (f", with {listing(each.together_with)}" if each.together_with else "")
+                for each in same
+            ],
+            any(each.effect not in ("free", "needed") or each.monthly is None for each in same),
+        )
+        for same in zip(*(cluster.constraints for cluster in review.clusters), strict=True)
+    ]
+    return sorted(rows, key=lambda row: not row.matters)
+
+
+COST_HEADER = ("Group", "Type", "Nodes", "Hourly", "Monthly")
+
+
+def cost_rows(cluster: ClusterReview) -> list[tuple[str, ...]]:
+    return [
+        (
+            each.group,
+            each.instance_type,
+            f"{each.nodes:+d}",
+            *("unknown" if amount is None else dollars(amount) for amount in (each.hourly, each.monthly)),
+        )
+        for each in cluster.delta.cost.groups
+    ]
+
+
+def delta_lines(cluster: ClusterReview) -> Iterator[str]:
+    delta = cluster.delta
+    if cluster.workloads:
+        kinds = [each.change for each in cluster.workloads]
+        changes = listing((f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds)), 4)
+        before, after = (sum(getattr(w, side) for w in cluster.workloads) for side in ("pods_before", "pods_after"))
+        yield f"Workloads: {changes}, from {before} to {plural(after, 'pod')}."
+    if bought := {name: count for name, count in delta.added.items() if count > 0}:
+        whom = {
+            name: pods
+            for group in cluster.plan.groups
+            if group.name in bought
+            for name, pods in group.workloads.items()
+        }
+        yield f"CA adds {phrases.nodes_by_group(bought)}" + (f" for {phrases.pods_by_workload(whom)}." if whom else ".")
+    if delta.released_nodes:
+        yield f"CA can then remove {listing(delta.released_nodes)}."
+    if delta.retained_nodes:
+        yield f"CA could have removed {listing(delta.retained_nodes)}, and no longer can."
+    for held in delta.still_held[:5]:
+        yield f"{held.node} stays: {held.message}."
+    if delta.peak:
+        nodes = plural(delta.peak.nodes, "new node") if delta.peak.nodes else "no new node"
+        yield f"At its peak the rolling update runs {plural(delta.peak.surge_pods, 'extra pod')}, and needs {nodes}."
+    if not delta.determined and delta.range[0] == delta.range[1]:
+        yield "Chance decides some details, such as which group grows."
+
+
+def group_lines(cluster: ClusterReview) -> Iterator[tuple[str, list[str]]]:
+    """A line for each changed group, with the details that go under it."""
+    for each in cluster.groups:
+        summary = (
+            f"{each.before} -> {each.after}"
+            if each.before and each.after != each.before and each.after
+            else each.before or each.after
+        )
+        yield f"{each.name} is {each.change}: {summary}", each.differences

@@ -1,0 +1,19 @@
+"""What `caplan snapshot` says about the file that it wrote."""
+
+from caplan.reports.parts import write_assumptions
+from caplan.reports.terminal import Page
+from planner.analysis.prose import plural
+from planner.model.snapshot import Snapshot
+
+
+def write_summary(page: Page, snapshot: Snapshot, destination: str) -> None:
+    pods = [pod for each in snapshot.pods for pod in each.pods]
+    contents = [plural(len(snapshot.groups), "node group")]
+    if "Node" not in snapshot.missing_kinds:
+        contents.append(plural(len(snapshot.nodes), "node"))
+    if "Pod" not in snapshot.missing_kinds:
+        contents.append(f"{plural(len(pods), 'pod')} ({sum(not pod.node for pod in pods):,} pending)")
+    page.text(f"Wrote {snapshot.name} to {destination}: {', '.join(contents)}.")
+    if snapshot.missing_kinds and snapshot.nodes:
+        page.text(f"Kinds that are not known: {', '.join(snapshot.missing_kinds)}.")
+    write_assumptions(page, snapshot.gaps)

@@ -1,0 +1,174 @@
+"""The change to a group, a node or a CA flag that lets CA see what is true, or lifts a limit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from planner.analysis import prose
+from planner.analysis.booted import Booted
+from planner.autoscaler.discovery import names_group
+from planner.autoscaler.faces import Face
+from planner.autoscaler.faces.aws_tags import LABEL_TAG, RESOURCE_TAG, TAINT_TAG
+from planner.autoscaler.fleet import Fleet
+from planner.autoscaler.group import Group
+from planner.autoscaler.limits import Limits, Stop
+from planner.autoscaler.world import World
+from planner.model.groups import KubeEnv
+from planner.model.labels import ZONE
+from planner.model.quantity import CPU, GIB, MEMORY, format_amount
+from planner.model.record import MAX_GROUP_SIZE
+from planner.model.snapshot import Snapshot
+from planner.scheduling.rejection import Cause, Rejection
+
+_ABOUT_LABELS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY, Cause.SPREAD_KEY_MISSING)
+
+
+@dataclass(frozen=True)
+class GroupEdit:
+    text: str
+    apply: Callable[[Snapshot], Snapshot]
+
+
+def with_group(snapshot: Snapshot, name: str, **changes: Any) -> Snapshot:
+    groups = tuple(replace(group, **changes) if group.name == name else group for group in snapshot.groups)
+    return replace(snapshot, groups=groups)
+
+
+def with_tags(snapshot: Snapshot, name: str, tags: dict[str, str | None]) -> Snapshot:
+    """A value of None removes the tag."""
+    merged = next(group.tags for group in snapshot.groups if group.name == name) | tags
+    return with_group(snapshot, name, tags={key: value for key, value in merged.items() if value is not None})
+
+
+def with_flag(snapshot: Snapshot, flag: str) -> Snapshot:
+    autoscaler = snapshot.autoscaler
+    return replace(snapshot, autoscaler=replace(autoscaler, flags=(*(autoscaler.flags or ()), flag)))
+
+
+def with_maximum(snapshot: Snapshot, world: World, group: Group, most: int) -> Snapshot:
+    """Set the maximum wherever CA takes it from."""
+    facts, least = group.facts, min(group.membership.min_size, most)
+    named = any(names_group(identifier, facts) for identifier in world.settings.explicit_groups)
+    if group.is_managed and (named or (facts.provider == "gce" and not world.discovery.is_assumed)):
+        return with_flag(snapshot, f"--nodes={least}:{most}:{group.name}")
+    return with_group(snapshot, group.name, min_size=least, max_size=most)
+
+
+def lift_limit(stop: Stop, group: Group, world: World, reached: tuple[World, Fleet] | None) -> GroupEdit | None:
+    """Raise a limit to what a trial `reached` or, for that trial, out of the way."""
+    limits = Limits.at_rest(*reached) if reached and stop.kind != "maximum" else None
+    if stop.kind == "maximum" and stop.names:
+        pooled = [each for each in world.managed if each.facts.pool and each.facts.pool.name == stop.names[0]]
+        most = sum(reached[1].targets[each.name] for each in pooled) if reached else MAX_GROUP_SIZE
+
+        def raised(snapshot: Snapshot) -> Snapshot:
+            for each in pooled:
+                snapshot = with_group(
+                    snapshot, each.name, pool=each.facts.pool and replace(each.facts.pool, total_max=most)
+                )
+            return snapshot
+
+        return GroupEdit(f"raise the total maximum of node pool {stop.names[0]} from {stop.limit} to {most}", raised)
+    if stop.kind == "maximum":
+        most = reached[1].targets[group.name] if reached else MAX_GROUP_SIZE
+        text = f"raise the maximum of {group.name} from {stop.limit} to {most}"
+        return GroupEdit(text, lambda snapshot: with_maximum(snapshot, world, group, most))
+    if stop.kind == "node-cap":
+        flag = f"--max-nodes-total={limits.node_count() if limits else 0}"
+    elif stop.kind == "totals":
+        total = stop.names[0]
+        unit = {CPU: 1000, MEMORY: GIB}.get(total, 1)
+        bounds = f"{world.settings.totals[total][0] // unit}:{-(-limits.used(total) // unit) if limits else 10**9}"
+        flag = f"{prose.total_flag(total)}={'' if total in (CPU, MEMORY) else total + ':'}{bounds}"
+    else:
+        return None
+    return GroupEdit(f"run CA with {flag}", lambda snapshot: with_flag(snapshot, flag))
+
+
+def discover(group: Group, world: World) -> GroupEdit | None:
+    facts = group.facts
+    if facts.regional or facts.pool:
+        return None
+    if facts.provider == "aws" and (missing := world.discovery.missing_tags(facts)):
+        tags: dict[str, str | None] = {key: value or "true" for key, value in missing.items()}
+        text = f"tag {group.name} with {prose.listing(f'{key}={value}' for key, value in tags.items())}"
+        return GroupEdit(text, lambda snapshot: with_tags(snapshot, group.name, tags))
+    flag = f"--nodes={facts.min_size}:{facts.max_size or group.target + 10}:{group.name}"
+    return GroupEdit(f"run CA with {flag}", lambda snapshot: with_flag(snapshot, flag))
+
+
+def reveal(rejection: Rejection, group: Group, face: Face, booted: Booted) -> GroupEdit | None:
+    """Make CA's template agree with the booted node on the point where only the template refuses."""
+    facts, real = group.facts, booted.template
+    other_type = face.kind == "advertised" and booted.instance_type != facts.instance_types[0]
+    if other_type or booted.zone != face.template.labels.get(ZONE, booted.zone):
+        return _split_off(group, booted)
+    if face.kind == "sampled" and rejection.taint:
+        return _untaint(face.node, rejection.taint.key)
+    if face.kind != "advertised" and rejection.subject in face.template.allocatable:
+        return None
+    subject = rejection.subject
+    if rejection.cause is Cause.RESOURCE and facts.provider == "aws":
+        tags: dict[str, str | None] = {RESOURCE_TAG + subject: format_amount(subject, real.allocatable.amount(subject))}
+    elif face.kind != "advertised" or not (rejection.taint or rejection.cause in _ABOUT_LABELS):
+        return None
+    elif facts.provider == "gce":
+        return _correct_kube_env(rejection, group, booted)
+    elif rejection.taint:
+        truth = next((f"{each.value}:{each.effect}" for each in real.taints if each.key == subject), None)
+        tags = {TAINT_TAG + subject: truth}
+    else:
+        tags = {LABEL_TAG + subject: real.labels.get(subject)}
+    ((key, value),) = tags.items()
+    text = f"remove the tag {key} from {group.name}" if value is None else f"tag {group.name} with {key}={value}"
+    return GroupEdit(text, lambda snapshot: with_tags(snapshot, group.name, tags))
+
+
+def _correct_kube_env(rejection: Rejection, group: Group, booted: Booted) -> GroupEdit | None:
+    subject, real, where = rejection.subject, booted.template, f"in the AUTOSCALER_ENV_VARS of {group.name}"
+    if rejection.taint:
+        text = f"make node_taints {where} say {prose.listing(real.taints) or 'nothing'}"
+    elif subject in real.labels:
+        text = f"add {subject}={real.labels[subject]} to node_labels {where}"
+    else:
+        return None
+
+    def corrected(snapshot: Snapshot) -> Snapshot:
+        env = next(each.kube_env for each in snapshot.groups if each.name == group.name) or KubeEnv()
+        change = (
+            {"taints": real.taints} if rejection.taint else {"labels": env.labels | {subject: real.labels[subject]}}
+        )
+        return with_group(snapshot, group.name, kube_env=replace(env, **change))
+
+    return GroupEdit(text, corrected)
+
+
+def _untaint(node_name: str, key: str) -> GroupEdit:
+    def cleaned(snapshot: Snapshot) -> Snapshot:
+        nodes = tuple(
+            replace(node, taints=tuple(t for t in node.taints if t.key != key)) if node.name == node_name else node
+            for node in snapshot.nodes
+        )
+        return replace(snapshot, nodes=nodes)
+
+    text = f"remove the taint {key} from node {node_name}"
+    return GroupEdit(text, cleaned)
+
+
+def _split_off(group: Group, booted: Booted) -> GroupEdit:
+    def added(snapshot: Snapshot) -> Snapshot:
+        original = next(each for each in snapshot.groups if each.name == group.name)
+        copy = replace(
+            original,
+            name=f"{group.name} (copy)",
+            zones=(booted.zone,),
+            instance_types=(booted.instance_type,),
+            min_size=0,
+            target=0,
+            members=None,
+        )
+        return replace(snapshot, groups=(*snapshot.groups, copy))
+
+    return GroupEdit(f"add a group like {group.name} with only {booted.instance_type} in {booted.zone}", added)

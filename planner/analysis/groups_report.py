@@ -1,0 +1,97 @@
+"""Each group's three faces."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from planner.analysis.assumptions import alerts, assumptions
+from planner.analysis.booted import Booted, BootedFaces
+from planner.analysis.results import SCHEMA_VERSION, FaceReport, GroupReport, GroupsReport
+from planner.autoscaler.faces import Face
+from planner.autoscaler.group import Group
+from planner.autoscaler.world import World
+from planner.model.quantity import Resources
+from planner.model.snapshot import Snapshot
+from planner.scheduling.hosts import Template
+
+
+def groups_report(snapshot: Snapshot) -> GroupsReport:
+    world = World(snapshot)
+    booted = BootedFaces(world)
+    unaided = world.reconfigured(replace(snapshot, reported_templates={})) if snapshot.reported_templates else world
+    reports = [_group_report(group, unaided.groups[name], world, booted) for name, group in world.groups.items()]
+    return GroupsReport(SCHEMA_VERSION, snapshot.name, reports, assumptions(world))
+
+
+def _group_report(group: Group, unaided: Group, world: World, booted: BootedFaces) -> GroupReport:
+    facts, real = group.facts, booted.of(group)
+    problems = [f"CA does not manage it: {group.membership.excluded}."] if not group.is_managed else []
+    everywhere = alerts(world, [])
+    problems += [alert for alert in alerts(world, [group]) if alert not in everywhere]
+    if len({face.template.node_class for face in group.samples}) > 1:
+        problems.append("Its nodes differ in labels or taints, and CA copies any one of them.")
+    template = _face_report(group.face, world)
+    differences = None
+    if template and template.kind == "reported":
+        candidates = (_face_report(face, world) for face in dict.fromkeys(unaided.samples or [unaided.face]))
+        differences = min(
+            (list(face_differences(each, template, "caplan", "CA")) for each in candidates if each),
+            key=len,
+            default=None,
+        )
+    return GroupReport(
+        group.name,
+        facts.provider,
+        list(facts.instance_types),
+        list(facts.zones),
+        nodes=len(group.nodes),
+        target=group.target,
+        min=group.membership.min_size,
+        max=group.membership.max_size,
+        managed=group.is_managed,
+        problems=problems,
+        template=template,
+        advertised=_face_report(group.advertised, world),
+        sampled=template if group.samples else None,
+        booted=booted_report(real, world) if real else None,
+        model_differences=differences,
+    )
+
+
+def _template_report(kind: str, template: Template, world: World) -> FaceReport:
+    free = Resources({name: world.compiler.lanes.amount(template.free, name) for name in template.allocatable})
+    return FaceReport(
+        kind,
+        dict(sorted(template.labels.items())),
+        sorted(template.taints),
+        template.allocatable.as_text(),
+        free.as_text(),
+        sorted(str(shape.workload) for shape in template.residents),
+    )
+
+
+def _face_report(face: Face | None, world: World) -> FaceReport | None:
+    return replace(_template_report(face.kind, face.template, world), node=face.node or None) if face else None
+
+
+def booted_report(booted: Booted, world: World) -> FaceReport:
+    sources = {f"label/{key}": source for key, source in booted.label_sources.items()}
+    sources |= {f"taint/{taint.key}": source for taint, source in booted.taint_sources.items()}
+    sources |= {f"resource/{name}": source for name, source in booted.resource_sources.items()}
+    return replace(
+        _template_report("booted", booted.template, world),
+        startup_taints=sorted(booted.startup_taints),
+        sources=dict(sorted(sources.items())),
+        incomplete=booted.incomplete or None,
+    )
+
+
+def face_differences(first: FaceReport, second: FaceReport, first_name: str, second_name: str) -> Iterator[str]:
+    def differing(what: str, ours: Mapping[str, str], theirs: Mapping[str, str]) -> Iterator[str]:
+        for key in sorted({*ours, *theirs}):
+            if ours.get(key) != theirs.get(key):
+                yield f"{what} {key}: {first_name} {ours.get(key, 'none')}, {second_name} {theirs.get(key, 'none')}"
+
+    yield from differing("label", first.labels, second.labels)
+    yield from differing("taint", *({t.key: f"{t.value}:{t.effect}" for t in face.taints} for face in (first, second)))
+    yield from differing("free", *({k: v for k, v in face.free.items() if v != "0"} for face in (first, second)))

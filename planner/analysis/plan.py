@@ -1,0 +1,159 @@
+"""A simulation, summed up as a `Plan`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from planner.analysis import prose
+from planner.analysis.assumptions import alerts, assumptions, fetch_command
+from planner.analysis.cost import cost_of
+from planner.analysis.headroom import headroom
+from planner.analysis.results import (
+    SCHEMA_VERSION,
+    AfterBootReport,
+    Alternative,
+    AutoscalerReport,
+    ChanceReport,
+    Counts,
+    GroupPlan,
+    KeptNode,
+    NewNode,
+    Plan,
+    counts,
+)
+from planner.analysis.rounds import round_report
+from planner.analysis.simulation import Simulation
+from planner.analysis.workload_plans import WorkloadPlanner
+from planner.autoscaler.loop import EXACT_UP_TO, Outcome
+from planner.autoscaler.scale_down import Kept, scale_down
+from planner.model.quantity import CPU, GPU, MEMORY, NO_RESOURCES
+from planner.model.snapshot import Gap
+from planner.scheduling.shape import Shape
+
+GROUPS_LISTED = 30
+
+
+def by_workload(pods: Mapping[Shape, int]) -> Counts:
+    counted: Counter[str] = Counter()
+    for shape, count in pods.items():
+        counted[str(shape.workload)] += count
+    return counts(counted)
+
+
+def nodes_to_remove(simulation: Simulation) -> dict[str, Kept | None]:
+    with simulation.before_boot():
+        return scale_down(simulation.world, simulation.typical.outcome.on_real_nodes)
+
+
+def build_plan(simulation: Simulation, headroom_of: Sequence[str] = ()) -> Plan:
+    world, outcome, after_boot = simulation.world, simulation.typical.outcome, simulation.after_boot
+    settings = world.settings
+    planner = WorkloadPlanner(simulation, GROUPS_LISTED)
+    workloads = planner.plans()
+    removal = nodes_to_remove(simulation)
+    notes = [*assumptions(world), *simulation_notes(simulation)]
+    if planner.out_of_budget:
+        notes.append(Gap("The search for fixes ran out of its budget.", "caplan explain, for one workload"))
+    if None in removal.values() and "PodDisruptionBudget" in world.snapshot.missing_kinds:
+        notes.append(
+            Gap("Unneeded nodes are judged without disruption budgets.", fetch_command(["PodDisruptionBudget"]))
+        )
+    return Plan(
+        SCHEMA_VERSION,
+        world.snapshot.name,
+        AutoscalerReport(str(settings.version), list(settings.expanders), settings.balance),
+        changes=list(simulation.scenario.changes),
+        determined=simulation.determined,
+        added=counts(outcome.added),
+        groups=list(_group_plans(simulation)),
+        workloads=workloads,
+        rounds=[round_report(done, settings.expanders) for done in outcome.rounds],
+        chance=_chance_report(simulation),
+        new_nodes=_new_nodes(outcome),
+        after_boot=AfterBootReport(
+            list(map(counts, after_boot.waves)), after_boot.runaway, simulation.boot_is_determined
+        ),
+        preempted=by_workload(simulation.typical.preempted + after_boot.preempted),
+        unneeded_nodes=[name for name, kept in removal.items() if kept is None],
+        kept_nodes=[
+            KeptNode(name, world.nodes[name].group, kept.reason, prose.kept_reason(kept))
+            for name, kept in removal.items()
+            if kept
+        ],
+        cost=cost_of(after_boot.added, world.snapshot),
+        alerts=alerts(world, world.groups.values()),
+        assumptions=notes,
+        headroom=[headroom(simulation, reference) for reference in headroom_of],
+    )
+
+
+def simulation_notes(simulation: Simulation) -> Iterator[Gap]:
+    outcome, replays = simulation.typical.outcome, len(simulation.replays)
+    if simulation.out_of_budget:
+        yield Gap(f"The work budget allowed {prose.plural(replays, 'replay')}.", "pass --replays for more")
+    if outcome.approximate:
+        yield Gap(
+            f"With over {EXACT_UP_TO} pending pods, ordered nodes are repacked only when CA would pause, not in "
+            "every loop. The totals are close; the rounds are not CA's own."
+        )
+    if outcome.cut_short:
+        yield Gap("The work budget ran out before CA came to rest. It may add a few more nodes.")
+    grown = (simulation.world.groups[name] for name in sorted(simulation.after_boot.added))
+    unread: dict[str, list[str]] = {}
+    for group in grown:
+        if (booted := simulation.booted.of(group)) and booted.incomplete:
+            unread.setdefault(booted.incomplete.rstrip("."), []).append(group.name)
+    for why, names in unread.items():
+        yield Gap(f"New nodes of {prose.listing(names)} are taken to have the labels and taints they advertise: {why}.")
+
+
+def _group_plans(simulation: Simulation) -> Iterator[GroupPlan]:
+    outcome, in_all_waves = simulation.typical.outcome, simulation.after_boot.added
+    expected: dict[str, Counter[Shape]] = {}
+    for name, _, pods in outcome.nodes:
+        expected.setdefault(name, Counter()).update(pods)
+    for name, group in simulation.world.groups.items():
+        added = [replay.outcome.added[name] for replay in simulation.replays]
+        yield GroupPlan(
+            name,
+            (*group.facts.instance_types, "")[0],
+            before=group.target,
+            after=group.target + outcome.added[name],
+            after_boot=group.target + in_all_waves[name],
+            min=group.membership.min_size,
+            max=group.membership.max_size,
+            range=(min(added), max(added)),
+            workloads=by_workload(expected.get(name, {})),
+            managed=group.is_managed,
+        )
+
+
+def _chance_report(simulation: Simulation) -> ChanceReport:
+    totals = [replay.outcome.added.total() for replay in simulation.replays]
+    outcomes = [
+        Alternative(
+            len(alike),
+            counts(alike[0].outcome.added),
+            counts({str(workload): count for workload, count in alike[0].unhelped.items()}),
+        )
+        for alike in simulation.outcomes
+    ]
+    return ChanceReport(len(totals), (min(totals), max(totals)), outcomes)
+
+
+def _new_nodes(outcome: Outcome) -> list[NewNode]:
+    alike: Counter[tuple[str, frozenset[tuple[Shape, int]]]] = Counter()
+    templates = {}
+    for group, template, pods in outcome.nodes:
+        alike[group, frozenset(pods.items())] += 1
+        templates[group] = template
+    found = []
+    for (group, held), count in alike.items():
+        template = templates[group]
+        daemons = sum((shape.requests for shape in template.residents), NO_RESOURCES)
+        used = {
+            name: round((daemons.amount(name) + sum(s.requests.amount(name) * n for s, n in held)) / whole, 3)
+            for name in (CPU, MEMORY, GPU)
+            if (whole := template.allocatable.amount(name)) > 0
+        }
+        found.append(NewNode(group, count, by_workload(dict(held)), used))
+    return sorted(found, key=lambda each: (each.group, -each.count, list(each.pods.items())))

@@ -1,0 +1,1 @@
+"""What a deploy buys on a cluster, and which line buys it."""

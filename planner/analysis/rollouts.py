@@ -1,0 +1,112 @@
+"""Applying a workload to a scenario: it replaces the one that exists, and is not added beside it."""
+
+from itertools import count, islice
+
+from msgspec.structs import replace
+
+from planner.analysis.expansion import expand, revision
+from planner.analysis.scenario import Scenario
+from planner.autoscaler.world import World
+from planner.model.pod_spec import NodeAffinity
+from planner.model.pods import Pod, PodSet, Workload, WorkloadId
+from planner.model.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from planner.model.shares import share_of
+
+
+def current(scenario: Scenario, identity: WorkloadId) -> Workload | None:
+    return next((each for each in scenario.snapshot.workloads if each.id == identity), None)
+
+
+def live_pods(scenario: Scenario, identity: WorkloadId) -> list[Pod]:
+    sets = (pods for pods in (*scenario.snapshot.pods, *scenario.arriving) if pods.workload == identity)
+    return [pod for pods in sets for pod in pods.pods if pod.deleted is None]
+
+
+def replicas_of(scenario: Scenario, workload: Workload) -> int:
+    """A manifest without a count keeps the one that the cluster has, or that its autoscaler will set."""
+    if workload.inactive:
+        return 0
+    if workload.replicas is not None:
+        return workload.replicas
+    old = current(scenario, workload.id)
+    if old and old.replicas is not None:
+        return old.replicas
+    floors = (
+        each.min_replicas
+        for each in scenario.snapshot.horizontal_autoscalers
+        if (each.namespace, each.target_kind, each.target_name) == workload.id
+    )
+    return len(live_pods(scenario, workload.id)) or max(floors, default=1)
+
+
+def apply_workload(scenario: Scenario, workload: Workload, *, same_template: bool = False) -> Scenario:
+    """The state once the rollout is over. Pods whose template has not changed stay where they are."""
+    old = current(scenario, workload.id)
+    same_template = same_template or (old is not None and revision(old) == revision(workload))
+    if workload.kind == "DaemonSet":
+        return scenario if same_template else _run_daemons(_with_pods(scenario, workload, set(), []), workload)
+    replicas = replicas_of(scenario, workload)
+    staying = _survivors(scenario, workload, replicas) if same_template else set()
+    names = (ordinal for ordinal in count(workload.first_ordinal) if f"{workload.name}-{ordinal}" not in staying)
+    ordinals = list(islice(names, replicas - len(staying)))
+    running = next((each for each in scenario.snapshot.pods if each.workload == workload.id and staying), None)
+    arriving = expand(workload, ordinals, scenario.snapshot, running)
+    return _with_pods(scenario, replace(workload, replicas=replicas), staying, arriving)
+
+
+def surge(scenario: Scenario, workload: Workload) -> tuple[Scenario, int]:
+    """The peak of a rolling update, and how many pods there are beyond the final count."""
+    old_pods, replicas = live_pods(scenario, workload.id), replicas_of(scenario, workload)
+    if workload.kind != "Deployment" or workload.rollout is None or not old_pods:
+        return apply_workload(scenario, workload), 0
+    extra = share_of(workload.rollout.max_surge, replicas, round_up=True)
+    unavailable = share_of(workload.rollout.max_unavailable, replicas, round_up=False)
+    staying = _survivors(scenario, workload, max(0, replicas - unavailable))
+    new = min(replicas, replicas + extra - len(staying))
+    arriving = expand(workload, range(new), scenario.snapshot)
+    return _with_pods(scenario, workload, staying, arriving), max(0, len(staying) + new - replicas)
+
+
+def _survivors(scenario: Scenario, workload: Workload, replicas: int) -> set[str]:
+    pods = live_pods(scenario, workload.id)
+    if workload.kind == "StatefulSet":
+        wanted = {f"{workload.name}-{workload.first_ordinal + n}" for n in range(replicas)}
+        if by_ordinal := wanted & {pod.name for pod in pods}:
+            return by_ordinal
+    # A controller sheds its pending pods first.
+    return {pod.name for pod in sorted(pods, key=lambda pod: (not pod.node, pod.name))[:replicas]}
+
+
+def _with_pods(scenario: Scenario, workload: Workload, staying: set[str], arriving: list[PodSet]) -> Scenario:
+    def trimmed(sets: tuple[PodSet, ...]) -> tuple[PodSet, ...]:
+        kept = (
+            replace(pods, pods=tuple(p for p in pods.pods if p.name in staying))
+            if pods.name == workload.name and pods.workload == workload.id
+            else pods
+            for pods in sets
+        )
+        return tuple(pods for pods in kept if pods.pods)
+
+    snapshot = scenario.snapshot
+    workloads = (*(each for each in snapshot.workloads if each.id != workload.id), workload)
+    snapshot = replace(snapshot, pods=trimmed(snapshot.pods), workloads=workloads)
+    return Scenario(snapshot, (*trimmed(scenario.arriving), *arriving), True, scenario.changes)
+
+
+def _run_daemons(scenario: Scenario, workload: Workload) -> Scenario:
+    """Bind a pod on each node that has room. On the others it arrives pinned, and may preempt."""
+    world = World(scenario.snapshot)
+    daemon = next(each for each in world.faces.daemons if each.pods.workload == workload.id)
+    bound, pinned = [], []
+    for name, host in world.hosts.items():
+        if not daemon.runs_on(host):
+            continue
+        if world.fits[daemon.real].passes(host):
+            bound.append(Pod(f"{workload.name}-{name}", name))
+            continue
+        pin = NodeSelector((NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (name,)),)),))
+        spec = daemon.real.spec
+        spec = replace(spec, affinity=replace(spec.affinity, node_affinity=NodeAffinity(pin)))
+        pinned.append(replace(daemon.real.pods, spec=spec, pods=(Pod(f"{workload.name}-{name}"),)))
+    pods = (*scenario.snapshot.pods, replace(daemon.real.pods, pods=tuple(bound)))
+    return Scenario(replace(scenario.snapshot, pods=pods), (*scenario.arriving, *pinned), True, scenario.changes)

@@ -1,0 +1,209 @@
+"""Changes to try on a cluster before it is simulated."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from planner.analysis import prose
+from planner.analysis.group_edits import with_group, with_maximum, with_tags
+from planner.analysis.lookup import find_name, find_workload, workload_of
+from planner.analysis.rollouts import apply_workload
+from planner.analysis.scenario import Scenario
+from planner.autoscaler.world import World
+from planner.model.errors import InputError
+from planner.model.labels import ZONE
+from planner.model.nodes import Node
+from planner.model.pods import Pod, PodSet, WorkloadId
+from planner.model.record import MAX_GROUP_SIZE, MAX_REPLICAS
+from planner.model.taints import Taint, parse_taint
+
+EVERY_GROUP = "*"
+
+
+@dataclass(frozen=True, kw_only=True)
+class WhatIf:
+    """Workloads are named `[NAMESPACE/][KIND/]NAME`. All the changes apply together."""
+
+    scale: Mapping[str, int] = field(default_factory=dict)
+    hpa_max: bool = False
+    lose_zones: Sequence[str] = ()
+    lose_groups: Sequence[str] = ()
+    lose_nodes: Sequence[str] = ()
+    # Groups that have emptied, after which CA has restarted. "*" is every group whose minimum is zero.
+    from_zero: Sequence[str] = ()
+    # (node, "key[=value]:Effect")
+    taints: Sequence[tuple[str, str]] = ()
+    # (group, key, value)
+    tags: Sequence[tuple[str, str, str]] = ()
+    maximums: Mapping[str, int] = field(default_factory=dict)
+    instance_types: Mapping[str, str] = field(default_factory=dict)
+
+
+def apply_what_if(scenario: Scenario, what_if: WhatIf) -> Scenario:
+    scenario = _edit_groups(scenario, what_if)
+    for autoscaler in scenario.snapshot.horizontal_autoscalers if what_if.hpa_max else ():
+        target = WorkloadId(autoscaler.namespace, autoscaler.target_kind, autoscaler.target_name)
+        if any(target == each.id for each in scenario.snapshot.workloads) or any(
+            target == each.workload for each in scenario.snapshot.pods
+        ):
+            scenario = _scale(scenario, target, autoscaler.max_replicas)
+    if what_if.hpa_max and not scenario.snapshot.horizontal_autoscalers:
+        raise InputError(
+            "--hpa-max: no HorizontalPodAutoscaler was found. Add the output of: kubectl get hpa -A -o json"
+        )
+    for reference, replicas in what_if.scale.items():
+        scenario = _scale(scenario, find_workload(reference, None, scenario.snapshot)[0], replicas)
+    for zone in what_if.lose_zones:
+        scenario = _lose_zone(scenario, zone)
+    for name in what_if.lose_groups:
+        scenario = lose_group(scenario, find_name(name, _group_names(scenario), "node group"))
+    for name in what_if.lose_nodes:
+        node = _node(scenario, name)
+        replaced = f" Its group {node.group} replaces it." if node.group else ""
+        scenario = remove_nodes(scenario, {name}).noting(f"Node {name} is lost.{replaced}")
+    if what_if.from_zero:
+        scenario = _from_zero(scenario, what_if.from_zero)
+    for name, text in what_if.taints:
+        try:
+            scenario = _taint(scenario, _node(scenario, name), parse_taint(text))
+        except ValueError as error:
+            raise InputError(f"--taint {name}={text}: {error}") from None
+    return scenario
+
+
+def _group_names(scenario: Scenario) -> list[str]:
+    return [group.name for group in scenario.snapshot.groups]
+
+
+def _node(scenario: Scenario, name: str) -> Node:
+    nodes = {node.name: node for node in scenario.snapshot.nodes}
+    return nodes[find_name(name, nodes, "node")]
+
+
+def _groups_alone(scenario: Scenario) -> World:
+    return World(replace(scenario.snapshot, pods=(), nodes=(), workloads=()))
+
+
+def _edit_groups(scenario: Scenario, what_if: WhatIf) -> Scenario:
+    names = _group_names(scenario)
+    for name, key, value in what_if.tags:
+        snapshot = with_tags(scenario.snapshot, find_name(name, names, "node group"), {key: value})
+        on_gce = any(group.name == name and group.provider == "gce" for group in snapshot.groups)
+        note = f"{name} has the tag {key}={value}{', which CA ignores on GCE' if on_gce else ''}."
+        scenario = scenario.with_snapshot(snapshot).noting(note)
+    for name, most in what_if.maximums.items():
+        if not 0 <= most <= MAX_GROUP_SIZE:
+            raise InputError(f"--set-max {name}={most}: a maximum is between 0 and {MAX_GROUP_SIZE:,}")
+        world = _groups_alone(scenario)
+        snapshot = with_maximum(scenario.snapshot, world, world.groups[find_name(name, names, "node group")], most)
+        scenario = scenario.with_snapshot(snapshot).noting(f"{name} has a maximum of {most}.")
+    for name, kind in what_if.instance_types.items():
+        snapshot = with_group(scenario.snapshot, find_name(name, names, "node group"), instance_types=(kind,))
+        snapshot = replace(snapshot, prices={key: price for key, price in snapshot.prices.items() if key != name})
+        populated = any(node.group == name for node in snapshot.nodes)
+        note = f"{name} launches {kind}.{' CA still judges it by a node that it has now.' if populated else ''}"
+        scenario = scenario.with_snapshot(snapshot).noting(note)
+    return scenario
+
+
+def _scale(scenario: Scenario, identity: WorkloadId, replicas: int) -> Scenario:
+    if identity.kind in ("DaemonSet", "Pod"):
+        raise InputError(f"{identity} is a {identity.kind}, which has no replicas to scale")
+    if not 0 <= replicas <= MAX_REPLICAS:
+        raise InputError(f"--scale {identity}={replicas}: replicas are between 0 and {MAX_REPLICAS:,}")
+    workload = replace(workload_of(identity, scenario.snapshot), replicas=replicas, inactive=False)
+    scaled = apply_workload(scenario, workload, same_template=True)
+    return scaled.noting(f"{identity} has {prose.plural(replicas, 'replica')}.")
+
+
+def _lose_zone(scenario: Scenario, zone: str) -> Scenario:
+    snapshot = scenario.snapshot
+    zones = {each for group in snapshot.groups for each in group.zones}
+    find_name(zone, zones | {node.labels[ZONE] for node in snapshot.nodes if ZONE in node.labels}, "zone")
+    lost = {node.name for node in snapshot.nodes if node.labels.get(ZONE) == zone}
+    scenario = remove_nodes(scenario, lost)
+    # A group with other zones launches its replacements there.
+    groups = tuple(
+        replace(group, zones=tuple(each for each in group.zones if each != zone))
+        for group in scenario.snapshot.groups
+        if group.zones != (zone,)
+    )
+    note = f"Zone {zone} is lost, with {prose.plural(len(lost), 'node')}."
+    return scenario.with_snapshot(replace(scenario.snapshot, groups=groups)).noting(note)
+
+
+def lose_group(scenario: Scenario, name: str) -> Scenario:
+    lost = {node.name for node in scenario.snapshot.nodes if node.group == name}
+    scenario = remove_nodes(scenario, lost)
+    snapshot = replace(scenario.snapshot, groups=tuple(each for each in scenario.snapshot.groups if each.name != name))
+    return scenario.with_snapshot(snapshot).noting(f"Group {name} is lost, with {prose.plural(len(lost), 'node')}.")
+
+
+def _from_zero(scenario: Scenario, wanted: Sequence[str]) -> Scenario:
+    world = _groups_alone(scenario)
+    names = {find_name(name, world.groups, "node group") for name in wanted if name != EVERY_GROUP}
+    names |= {group.name for group in world.managed if EVERY_GROUP in wanted and not group.membership.min_size}
+    if inferred := sorted(name for name in names if world.groups[name].facts.origin == "nodes"):
+        raise InputError(
+            f"--from-zero: {prose.listing(inferred)} is known only by its nodes. Give its ASG or MIG with --groups"
+        )
+    scenario = remove_nodes(scenario, {node.name for node in scenario.snapshot.nodes if node.group in names})
+    snapshot = scenario.snapshot
+    for name in names:
+        snapshot = with_group(snapshot, name, target=0, members=())
+    snapshot = replace(snapshot, reported_templates={}, autoscaler=replace(snapshot.autoscaler, backoff={}))
+    emptied = prose.listing(sorted(names)) or "No group"
+    return scenario.with_snapshot(snapshot).noting(f"{emptied} emptied, and then CA restarted.")
+
+
+def _taint(scenario: Scenario, node: Node, taint: Taint) -> Scenario:
+    others = tuple(each for each in node.taints if (each.key, each.effect) != (taint.key, taint.effect))
+    nodes = tuple(replace(node, taints=(*others, taint)) if each is node else each for each in scenario.snapshot.nodes)
+    scenario = scenario.with_snapshot(replace(scenario.snapshot, nodes=nodes)).noting(
+        f"Node {node.name} has the taint {taint}."
+    )
+    if taint.effect != "NoExecute":
+        return scenario
+    delays: dict[WorkloadId, int] = {}
+    for pods in scenario.snapshot.pods:
+        seconds = [each.toleration_seconds for each in pods.spec.tolerations if each.tolerates(taint)]
+        # The first toleration that matches decides.
+        if any(pod.node == node.name for pod in pods.pods) and not pods.is_mirror and seconds[:1] != [None]:
+            delays[pods.workload] = max(0, seconds[0] or 0) if seconds else 0
+    for workload, delay in delays.items():
+        scenario = scenario.noting(f"{workload} is evicted {f'after {delay} s' if delay else 'at once'}.")
+    return _evict(scenario, lambda pods, pod: pod.node == node.name and pods.workload in delays)
+
+
+def remove_nodes(scenario: Scenario, names: set[str]) -> Scenario:
+    scenario = _evict(scenario, lambda _, pod: pod.node in names)
+    snapshot = scenario.snapshot
+    lost = {node.provider_id for node in snapshot.nodes if node.name in names}
+    groups = tuple(
+        replace(
+            group,
+            target=sum(node.group == group.name for node in snapshot.nodes) if group.target is None else group.target,
+            members=group.members and tuple(each for each in group.members if each.provider_id not in lost),
+        )
+        for group in snapshot.groups
+    )
+    nodes = tuple(node for node in snapshot.nodes if node.name not in names)
+    return scenario.with_snapshot(replace(snapshot, nodes=nodes, groups=groups))
+
+
+def _evict(scenario: Scenario, is_evicted: Callable[[PodSet, Pod], bool]) -> Scenario:
+    """Take pods off their nodes. Their controllers make new ones, which arrive."""
+    staying, arriving, gone = [], list(scenario.arriving), []
+    for pods in scenario.snapshot.pods:
+        evicted = [pod for pod in pods.pods if is_evicted(pods, pod)]
+        staying.append(replace(pods, pods=tuple(p for p in pods.pods if not is_evicted(pods, p))) if evicted else pods)
+        again = tuple(Pod(pod.name) for pod in evicted if pod.deleted is None)
+        if again and not pods.is_daemon and not pods.is_mirror:
+            if pods.controller_kind:
+                arriving.append(replace(pods, pods=again))
+            else:
+                gone.append(pods.workload)
+    notes = (f"No controller brings back {prose.listing(gone)}.",) if gone else ()
+    snapshot = replace(scenario.snapshot, pods=tuple(staying))
+    return Scenario(snapshot, tuple(arriving), True, scenario.changes + notes)

@@ -1,0 +1,135 @@
+"""What becomes of each workload that has pods without a node."""
+
+import re
+from collections import Counter
+
+from planner.analysis import prose
+from planner.analysis.diagnosis import Assessment, assess
+from planner.analysis.fixes import Fixer
+from planner.analysis.results import WorkloadPlan
+from planner.analysis.simulation import Simulation
+from planner.analysis.standings import standing_of
+from planner.analysis.verdicts import VERDICT_ORDER, Judgement, ignored_judgement, stuck_judgement, unmodelled
+from planner.autoscaler.events import events_at_rest
+from planner.model.pods import WorkloadId
+from planner.model.snapshot import AutoscalerEvent
+from planner.scheduling.shape import Shape
+
+# Of a workload's stuck shapes (each pod of a StatefulSet is one), this many are diagnosed.
+SHAPES_DIAGNOSED = 6
+
+
+class WorkloadPlanner:
+    def __init__(self, simulation: Simulation, groups_listed: int | None) -> None:
+        self._simulation, self._world = simulation, simulation.world
+        self._groups_listed = groups_listed
+        self._fixer = Fixer(simulation.world, simulation.booted, simulation.after_boot.fleet)
+        self._observed = {(event.namespace, event.pod): event for event in self._world.snapshot.events}
+        self.shapes: dict[WorkloadId, list[Shape]] = {}
+        for shape in dict.fromkeys([*self._world.waiting, *simulation.typical.pending, *simulation.after_boot.pending]):
+            self.shapes.setdefault(shape.workload, []).append(shape)
+
+    @property
+    def out_of_budget(self) -> bool:
+        return self._fixer.out_of_budget
+
+    def plans(self) -> list[WorkloadPlan]:
+        return self._plans(dict(sorted(self.shapes.items())))
+
+    def plan_of(self, workload: WorkloadId, shapes: list[Shape]) -> WorkloadPlan:
+        return self._plans({workload: shapes})[0]
+
+    def _plans(self, wanted: dict[WorkloadId, list[Shape]]) -> list[WorkloadPlan]:
+        simulation, world = self._simulation, self._world
+        with simulation.before_boot():
+            self._events = events_at_rest(world, simulation.typical.outcome)
+        with simulation.at_the_end():
+            stuck = [shape for shapes in wanted.values() for shape in self._stuck(shapes)[:SHAPES_DIAGNOSED]]
+            self._assessments = assess(world, simulation.booted, simulation.after_boot.fleet, stuck)
+            return [self._plan(workload, shapes) for workload, shapes in wanted.items()]
+
+    def _is_ignored(self, shape: Shape) -> bool:
+        return shape in self._world.waiting and self._world.waiting[shape].ignored is not None
+
+    def _stuck(self, shapes: list[Shape]) -> list[Shape]:
+        return [shape for shape in shapes if self._simulation.after_boot.pending[shape] and not self._is_ignored(shape)]
+
+    def _plan(self, workload: WorkloadId, shapes: list[Shape]) -> WorkloadPlan:
+        world, typical, after_boot = self._world, self._simulation.typical, self._simulation.after_boot
+        judged = {shape: judgement for shape in shapes if (judgement := self._judge(shape))}
+        counted = {shape: each for shape, each in judged.items() if each.verdict != "ignored"} or judged
+        worst = min(counted, key=lambda shape: VERDICT_ORDER.index(counted[shape].verdict))
+        assessments = self._assessments.get(worst, [])
+        fix = None
+        if assessments and counted[worst].verdict != "unknown":
+            stuck = {shape: after_boot.pending[shape] for shape in self._stuck(shapes)}
+            fix = self._fixer.find(worst, stuck, assessments)
+        nominated = sum(len(each.pods) for s in shapes if (each := world.waiting.get(s)) and each.nominated)
+        event = next((self._events[shape] for shape in shapes if shape in self._events), None)
+        observed = self._observed_event(shapes)
+        return WorkloadPlan(
+            *workload,
+            pending=sum(typical.pending[shape] for shape in shapes) + nominated,
+            unhelped=typical.unhelped[workload],
+            still_pending=sum(after_boot.pending[shape] for shape in shapes),
+            verdict=counted[worst].verdict,
+            summary=counted[worst].summary,
+            event=event,
+            groups=[
+                standing_of(each, worst)
+                for each in _listed(assessments, fix.group if fix else None, self._groups_listed)
+            ],
+            fix=fix,
+            observed_event=observed.message if observed else None,
+            observed_event_agrees=_agrees(observed, event) if observed else None,
+        )
+
+    def _judge(self, shape: Shape) -> Judgement | None:
+        world, simulation = self._world, self._simulation
+        after_boot, waiting = simulation.after_boot, world.waiting.get(shape)
+        is_stuck, is_new = bool(after_boot.pending[shape]), shape in simulation.arrivals.new
+        if waiting and waiting.nominated:
+            return Judgement("fits", f"The scheduler has made room for it on {waiting.pods[0].nominated_node}.")
+        if waiting and waiting.ignored and (not is_new or simulation.typical.pending[shape]):
+            return ignored_judgement(waiting.ignored, shape.spec, world)
+        bought = after_boot.bought_for.get(shape, set())
+        if is_stuck and shape not in self._assessments:
+            return None
+        if is_stuck:
+            judgement = stuck_judgement(shape, self._assessments[shape], bought, after_boot.runaway, world)
+            # A missing volume or device could only make matters worse.
+            return judgement if judgement.verdict == "never" else unmodelled(shape, world) or judgement
+        return unmodelled(shape, world) or self._runs(shape, bought)
+
+    def _runs(self, shape: Shape, bought: set[str]) -> Judgement:
+        simulation = self._simulation
+        first, homes = simulation.typical.outcome, simulation.world.cluster.where.get(shape, {})
+        new = set(simulation.after_boot.fleet.booted)
+        groups = prose.listing(sorted({host.group for host in homes if host in new}))
+        if not groups:
+            return Judgement("fits", "It fits on nodes that exist.")
+        if first.unhelped[shape]:
+            return Judgement("scale-up", f"CA sees no room for all of it at first, but it runs on {groups} after boot.")
+        if bought or (shape in first.lacked_room and first.added):
+            return Judgement("scale-up", f"It runs on new nodes of {groups}.")
+        return Judgement("fits", "It fits on nodes that exist or are already ordered.")
+
+    def _observed_event(self, shapes: list[Shape]) -> AutoscalerEvent | None:
+        if self._simulation.scenario.changes:
+            return None
+        waiting = (self._world.waiting[shape] for shape in shapes if shape in self._world.waiting)
+        keys = ((each.shape.namespace, pod.name) for each in waiting for pod in each.pods)
+        found = [self._observed[key] for key in keys if key in self._observed]
+        return max(found, key=lambda event: event.time.timestamp() if event.time else 0, default=None)
+
+
+def _listed(assessments: list[Assessment], fixed_with: str | None, most: int | None) -> list[Assessment]:
+    return [each for n, each in enumerate(assessments) if most is None or n < most or each.group.name == fixed_with]
+
+
+def _agrees(observed: AutoscalerEvent, predicted: str | None) -> bool:
+    """CA lists its reasons in no fixed order."""
+    if observed.reason == "TriggeredScaleUp" or predicted is None:
+        return observed.reason == "TriggeredScaleUp" and predicted is None
+    ours, theirs = (re.split(r", (?=\d+ )", text.partition("scale-up: ")[2]) for text in (predicted, observed.message))
+    return Counter(ours) == Counter(theirs)
