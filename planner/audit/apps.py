@@ -16,7 +16,7 @@ from planner.model import labels as keys
 from planner.model.pods import PodSet, Workload, WorkloadId
 from planner.model.quantity import NO_RESOURCES
 from planner.model.record import fingerprint
-from planner.model.selectors import NodeSelector
+from planner.model.selectors import NodeSelector, equalities
 from planner.model.taints import Taint, is_tolerated
 from planner.scheduling.filters import node_affinity, volume_binding
 from planner.scheduling.hosts import Host, Template
@@ -49,8 +49,15 @@ class App:
         stated = self.workload.replicas if self.workload else None
         return self.running + self.pending or (1 if stated is None else stated)
 
+    def values_named(self, key: str) -> list[str]:
+        """The values of a node label that it asks for by name."""
+        spec = self.shape.spec
+        terms = spec.affinity.node_affinity.required.node_selector_terms if spec.affinity.node_affinity.required else ()
+        asked = (*equalities(spec.node_selector), *(each for term in terms for each in term.match_expressions))
+        return [value for each in asked if each.key == key and each.operator == "In" for value in each.values]
 
-def selector_keys(selector: NodeSelector | None) -> set[str]:
+
+def _selector_keys(selector: NodeSelector | None) -> set[str]:
     return {each.key for term in selector.node_selector_terms for each in term.match_expressions} if selector else set()
 
 
@@ -58,6 +65,17 @@ def _topology_keys(shape: Shape) -> list[str]:
     """A node without one of these labels refuses the pod."""
     spread = [each.topology_key for each in shape.spec.topology_spread_constraints if each.is_hard]
     return sorted({*spread, *(term.topology_key for term in shape.spec.affinity.pod_affinity.required)})
+
+
+def _is_choosy(app: App) -> bool:
+    spec = app.shape.spec
+    named = {*spec.node_selector, *_selector_keys(spec.affinity.node_affinity.required)}
+    return bool(named - {keys.OS, keys.BETA_OS}) or "windows" in app.values_named(keys.OS)
+
+
+def _may_stack(app: App) -> bool:
+    """Whether two of its pods may share a node."""
+    return not app.shape.host_ports and not app.shape.spec.affinity.pod_anti_affinity.required
 
 
 def _selection(shape: Shape) -> bytes:
@@ -82,7 +100,7 @@ def _keys_read(shape: Shape) -> frozenset[str]:
         read |= {each.key for capacity in capacities if capacity.nodes for each in capacity.nodes.requirements}
     if any(each.labels for _, each in volumes.bound):
         read |= {keys.ZONE, keys.REGION, keys.BETA_ZONE, keys.BETA_REGION}
-    return frozenset(read.union(*map(selector_keys, selectors)))
+    return frozenset(read.union(*map(_selector_keys, selectors)))
 
 
 def _is_selected(shape: Shape, host: Host) -> bool:
@@ -131,6 +149,12 @@ class Apps:
         self.pending = self.where(lambda app: app.pending > 0)
         # CA buys no node for the others.
         self.scalable = self.where(lambda app: not is_expendable(app.shape, world.settings))
+        # These ask for certain nodes: by label, and by a resource that only some nodes have.
+        self.choosy = self.where(_is_choosy)
+        self.special = self.where(lambda app: any(n and "/" in name for name, n in app.shape.requests.items()))
+        self.by_workload: dict[WorkloadId, list[App]] = {}
+        for app in self._apps:
+            self.by_workload.setdefault(app.id, []).append(app)
 
         self._by_keys: defaultdict[tuple[str, ...], list[tuple[Shape, AppSet]]] = defaultdict(list)
         self.reading: dict[str, AppSet] = {}
@@ -143,6 +167,7 @@ class Apps:
         self._selecting: dict[Hashable, AppSet] = {}
         self._tolerating: dict[Taint, AppSet] = {}
         self._fitting: dict[int, AppSet] = {}
+        self._stacking: dict[int, AppSet] = {}
 
     def __iter__(self) -> Iterator[App]:
         return iter(self._apps)
@@ -191,6 +216,12 @@ class Apps:
 
     def asking_more(self, resource: str, than: int) -> AppSet:
         return union(members for shape, members in self.by_requests if shape.requests.amount(resource) > max(0, than))
+
+    def stacking_more(self, than: int) -> AppSet:
+        """Those that would put more pods than this on one node, given room."""
+        if than not in self._stacking:
+            self._stacking[than] = self.where(lambda app: app.replicas > than and _may_stack(app))
+        return self._stacking[than]
 
     def taken_by(self, template: Template) -> AppSet:
         """Those that one empty node would take, neighbours aside."""

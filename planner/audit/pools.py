@@ -5,7 +5,16 @@ import re
 from functools import cached_property
 from typing import Literal
 
-from planner.analysis.booted import ASSUMED, ESTIMATED, LIVE, Booted, BootedFaces, is_agent_taint
+from planner.analysis.booted import (
+    ASSUMED,
+    ESTIMATED,
+    LIVE,
+    WELL_KNOWN,
+    Booted,
+    BootedFaces,
+    is_agent_taint,
+    joins_later,
+)
 from planner.analysis.findings import Confidence
 from planner.audit.apps import Apps, AppSet, union
 from planner.autoscaler.group import Group
@@ -98,6 +107,16 @@ class Pool:
     def has_gpus(self) -> bool:
         template = self.booted.template if self.booted else None
         return template is not None and (GKE_ACCELERATOR in template.labels or template.allocatable.amount(GPU) > 0)
+
+    @property
+    def is_tainted(self) -> bool:
+        return self.booted is not None and any(taint.blocks for taint in self.booted.template.taints)
+
+    @cached_property
+    def chosen_labels(self) -> list[str]:
+        """The labels that can single the group out: its own first, then the platform's."""
+        sources = self.booted.label_sources if self.booted else {}
+        return sorted((key for key, source in sources.items() if source != WELL_KNOWN), key=joins_later)
 
     def confidence(self, source: str | None = None) -> Confidence:
         """In a booted fact, given where it came from."""

@@ -4,9 +4,10 @@ from functools import cached_property
 
 from planner.analysis.assumptions import fetch_command
 from planner.analysis.booted import BootedFaces
-from planner.audit.apps import Apps, AppSet, union
+from planner.audit.apps import App, Apps, AppSet, union
 from planner.audit.pools import Pool
 from planner.autoscaler.world import World
+from planner.model.selectors import Requirement
 from planner.model.snapshot import Snapshot
 from planner.scheduling.hosts import Host, Template
 
@@ -22,6 +23,9 @@ class Scene:
         booted = BootedFaces(self.world)
         self.pools = [Pool(group, self.world, booted, self.apps) for group in self.world.groups.values()]
         self.managed = [pool for pool in self.pools if pool.group.is_managed]
+        self.scaling = [
+            each for each in self.managed if each.group.membership.min_size != each.group.membership.max_size
+        ]
 
     @cached_property
     def lacking(self) -> dict[str, str]:
@@ -71,6 +75,40 @@ class Scene:
     def served_without(self, pool: Pool) -> AppSet:
         once, twice = self._served
         return twice | (once & ~pool.serves) | self.served_outside
+
+    @cached_property
+    def homeless(self) -> AppSet:
+        """The apps that no group's new node would take, nor any node outside the groups."""
+        kinds = {host.template.node_class: host.template for host in self.ungrouped}
+        outside = union(map(self.apps.taken_by, kinds.values()))
+        return self.apps.everyone & ~union(pool.takes for pool in self.pools) & ~outside & ~self.served_outside
+
+    def barred_from(self, app: App) -> dict[Pool, Host]:
+        """The groups that a homeless app asks for, and that only their taints keep it from."""
+        apps, tolerated = self.apps, [each.key for each in app.shape.spec.tolerations]
+        asks = app.bit & (apps.choosy | apps.special)
+        return {
+            pool: Host(pool.name, real)
+            for pool in self.pools
+            for real in pool.variants
+            if apps.fitting(real.free) & app.bit
+            and apps.selecting(real.labels) & app.bit
+            and (asks or any(taint.key in tolerated for taint in real.taints))
+        }
+
+    def offers(self, requirement: Requirement | None) -> bool:
+        """Whether any face of any group meets it."""
+        faces = (face for pool in self.pools for face in (pool.advertised, *pool.samples, *pool.variants) if face)
+        return requirement is None or any(
+            requirement.value_set.allows(face.labels.get(requirement.key)) for face in faces
+        )
+
+    @cached_property
+    def unprovided(self) -> set[str]:
+        """Resources that pods ask for, and that no group or node is known to have."""
+        faces = [face for pool in self.pools for face in (pool.advertised, *pool.variants) if face]
+        had = {name for each in (*faces, *self.snapshot.nodes) for name, amount in each.allocatable.items() if amount}
+        return {name for shape, _ in self.apps.by_requests for name, amount in shape.requests.items() if amount} - had
 
     def free(self, template: Template, resource: str) -> int:
         """What is left once the pods that come with the node have theirs."""

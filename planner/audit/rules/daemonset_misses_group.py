@@ -1,0 +1,57 @@
+import re
+from collections.abc import Iterator
+
+from planner.analysis.prose import listing, refusal
+from planner.audit import snippets
+from planner.audit.pools import Pool
+from planner.audit.rule import Fault, Outcome, Rule
+from planner.audit.scene import Scene
+from planner.autoscaler.faces.daemons import Daemon
+from planner.scheduling.filters import node_affinity, taints
+from planner.scheduling.hosts import Host
+from planner.scheduling.rejection import Rejection
+
+_FOR_GPUS = re.compile("nvidia|gpu|dcgm")
+
+
+def check(scene: Scene) -> Iterator[Outcome]:
+    hosts = {pool: Host(pool.name, pool.booted.template) for pool in scene.pools if pool.booted}
+    for daemon in scene.world.faces.daemons:
+        for_gpus = _FOR_GPUS.search(daemon.pods.name) is not None
+        wanted = [
+            pool
+            for pool, host in hosts.items()
+            if (pool.has_gpus or not for_gpus) and not any(node_affinity.rejections(daemon.real, host))
+        ]
+        missed = {pool: found for pool in wanted if (found := list(taints.untolerated(daemon.real, hosts[pool])))}
+        if missed:
+            yield _fault(daemon, missed, vital=for_gpus or len(missed) == len(wanted))
+
+
+def _fault(daemon: Daemon, missed: dict[Pool, list[Rejection]], *, vital: bool) -> Fault:
+    blocking = sorted({each.taint for found in missed.values() for each in found if each.taint})
+    # Nodes for the cluster's own add-ons are often kept free of other agents on purpose.
+    deliberate = all(each.key == "CriticalAddonsOnly" for each in blocking) and not daemon.real.priority
+    return Fault(
+        subject=daemon.pods.workload,
+        pool=next(iter(missed)) if len(missed) == 1 else None,
+        field="tolerations",
+        severity="note" if deliberate and not vital else "warning",
+        confidence="high" if all(pool.confidence() == "high" for pool in missed) else "medium",
+        message=f"It does not run on {listing(pool.name for pool in missed)}, whose nodes it selects, because it does "
+        f"not tolerate {listing(blocking)}.",
+        evidence=[f"it {refusal(found[0], pool.name)}" for pool, found in list(missed.items())[:4] if len(missed) > 1],
+        remedy="Add the tolerations. If it should not run there, say so in its node affinity.",
+        snippets=[snippets.tolerations(blocking)],
+    )
+
+
+RULE = Rule(
+    id="daemonset-misses-group",
+    summary="A DaemonSet does not tolerate the taint of a group that it selects",
+    rationale="A taint keeps DaemonSets away too. Nodes of that group then have no logs, metrics, storage driver or "
+    "device plugin, and nothing reports it, since no pod is pending.",
+    remedy="Add the toleration, or exclude the group with node affinity to show that it is meant.",
+    needs=("groups", "workloads"),
+    check=check,
+)

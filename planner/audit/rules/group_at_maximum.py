@@ -1,0 +1,81 @@
+from collections.abc import Iterator
+
+from planner.analysis.findings import Snippet
+from planner.analysis.prose import listing, plural
+from planner.audit import snippets
+from planner.audit.apps import union
+from planner.audit.pools import Pool
+from planner.audit.rule import Fault, Outcome, Rule, Unchecked
+from planner.audit.scene import Scene
+from planner.autoscaler.discovery import group_id, names_group
+from planner.autoscaler.fleet import Fleet
+from planner.autoscaler.limits import Limits
+
+
+def check(scene: Scene) -> Iterator[Outcome]:
+    apps, limits = scene.apps, Limits(scene.world, Fleet.of(scene.world))
+    room = {pool: limits.headroom(pool.group) for pool in scene.managed}
+    helped = union(pool.serves for pool in scene.managed if room[pool] != 0)
+    for pool in scene.managed:
+        bounds = pool.group.membership
+        if room[pool] is None:
+            yield Unchecked("the group's maximum is not known", pool.name)
+        if room[pool] != 0:
+            continue
+        waiting = pool.takes & apps.pending & apps.scalable & ~helped
+        # Equal bounds are a choice, until a pod waits or the group can hold no node at all.
+        if bounds.min_size == bounds.max_size != 0 and not waiting:
+            continue
+        whole_pool = pool.facts.pool if limits.pool_headroom(pool.group) == 0 else None
+        most = (whole_pool.total_max if whole_pool else bounds.max_size) or 0
+        state = f"It is at its maximum of {plural(most, 'node')}" if most else "Its maximum is 0"
+        if whole_pool:
+            state = f"Its node pool {whole_pool.name} is at its total maximum of {plural(most, 'node')}"
+        yield Fault(
+            subject=pool,
+            field="maxSize",
+            severity="warning" if waiting or not most else "note",
+            confidence="high",
+            message=f"{state}, so CA cannot grow it."
+            + (
+                f" Pods of {listing(apps.names(waiting), 3)} are pending, and no other group can grow for them."
+                if waiting
+                else ""
+            ),
+            hurt=apps.names(waiting),
+            evidence=["eksctl takes desiredCapacity for a maxSize that is not set"]
+            if pool.facts.origin == "eksctl" and not most
+            else [],
+            remedy="Raise the maximum to what you are willing to pay for.",
+            snippets=_raised(scene, pool, max(2 * most, 2)),
+        )
+
+
+def _raised(scene: Scene, pool: Pool, most: int) -> list[Snippet]:
+    facts, region = pool.facts, scene.snapshot.region
+    if any(names_group(identifier, facts) for identifier in scene.settings.explicit_groups):
+        return [snippets.flag("nodes", f"{pool.group.membership.min_size}:{most}:{group_id(facts)}")]
+    if facts.provider != "aws":
+        return []
+    if facts.origin != "cloud":
+        return [
+            Snippet("eksctl", f"maxSize: {most}")
+            if facts.origin == "eksctl"
+            else Snippet("terraform", f"max_size = {most}")
+        ]
+    if managed := facts.managed:
+        options = {"cluster-name": managed.cluster, "nodegroup-name": managed.name, "scaling-config": f"maxSize={most}"}
+        return [Snippet("aws", snippets.command("aws eks update-nodegroup-config", {"region": region, **options}))]
+    options = {"region": region, "auto-scaling-group-name": facts.name, "max-size": str(most)}
+    return [Snippet("aws", snippets.command("aws autoscaling update-auto-scaling-group", options))]
+
+
+RULE = Rule(
+    id="group-at-maximum",
+    summary="A group cannot grow, because it is at its maximum",
+    rationale="CA passes over a full group. Its pods wait, or go to a group that was meant for something else. "
+    "A group whose minimum equals its maximum is reported only if pods wait for it, or if that size is 0.",
+    remedy="Raise the maximum where it is set: on the ASG or node group, or in CA's --nodes flag.",
+    needs=("groups",),
+    check=check,
+)

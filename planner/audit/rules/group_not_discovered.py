@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+
+from planner.analysis.prose import listing
+from planner.analysis.results import Severity
+from planner.audit import snippets
+from planner.audit.fixes import Fix, retag
+from planner.audit.pools import Pool
+from planner.audit.rule import Fault, Outcome, Rule, Unchecked
+from planner.audit.scene import Scene
+from planner.autoscaler.discovery import ENABLED_TAG, group_id
+
+# Where a group has no maximum of its own, the flag needs some figure.
+_SUGGESTED_MAXIMUM = 10
+
+
+def check(scene: Scene) -> Iterator[Outcome]:
+    apps, assumed = scene.apps, scene.world.discovery.is_assumed
+    for pool in scene.pools:
+        facts = pool.facts
+        if facts.origin == "nodes" or (facts.provider == "aws" and "tags" in facts.unknown):
+            yield Unchecked(facts.unknown.get("tags") or pool.unread_template, pool.name)
+        if pool.group.is_managed:
+            continue
+        hurt = pool.takes & apps.scalable & ~scene.served_without(pool)
+        stuck = hurt & (apps.pending if pool.group.target else apps.everyone)
+        certain = not assumed or facts.regional or facts.pool is not None
+        fixed = facts.min_size == facts.max_size or facts.pool is not None
+        severity: Severity = "error" if stuck and certain else "note" if fixed and not stuck else "warning"
+        fix = _fix(scene, pool)
+        yield Fault(
+            subject=pool,
+            field="discovery",
+            severity=severity,
+            confidence="high" if certain else "medium",
+            message=f"CA does not manage it: {pool.group.membership.excluded}."
+            + (f" No other group can grow for {listing(apps.names(hurt), 3)}." if hurt else ""),
+            hurt=apps.names(hurt),
+            evidence=[] if certain else [f"CA's discovery flag is not known; other groups have the tag {ENABLED_TAG}"],
+            remedy=fix.remedy,
+            snippets=fix.snippets,
+        )
+
+
+def _fix(scene: Scene, pool: Pool) -> Fix:
+    facts, discovery = pool.facts, scene.world.discovery
+    if facts.regional:
+        return Fix("Replace it with one zonal MIG for each zone.", [])
+    if facts.pool:
+        return Fix("If it should scale, turn on autoscaling for the node pool.", [])
+    if facts.provider == "aws" and (missing := discovery.missing_tags(facts)):
+        tags = {key: value or ("true" if key == ENABLED_TAG else "owned") for key, value in missing.items()}
+        return retag(scene, pool, tags, [], "If it should scale, add the discovery tags.")
+    most = facts.max_size or max(pool.group.target, _SUGGESTED_MAXIMUM)
+    flag = snippets.flag("nodes", f"{facts.min_size}:{most}:{group_id(facts)}")
+    return Fix("If it should scale, add this to CA's flags, with the bounds that you want.", [flag])
+
+
+RULE = Rule(
+    id="group-not-discovered",
+    summary="CA does not manage a group",
+    rationale="CA manages only the groups that --nodes names or that match its auto-discovery flags. An ASG needs "
+    "every discovery tag, since repeated flags merge into one filter. CA does not support regional MIGs at all.",
+    remedy="Add the discovery tags, or name the group with --nodes. Replace a regional MIG with zonal ones.",
+    needs=("groups",),
+    check=check,
+)

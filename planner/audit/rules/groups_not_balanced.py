@@ -1,0 +1,119 @@
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+
+from planner.analysis.findings import Snippet
+from planner.analysis.prose import amount, listing
+from planner.audit import snippets
+from planner.audit.apps import union
+from planner.audit.pools import Pool
+from planner.audit.rule import Fault, Outcome, Rule
+from planner.audit.scene import Scene
+from planner.autoscaler.balancing import Difference, compared_labels, differences
+from planner.model.labels import ZONE
+from planner.scheduling.hosts import Template
+
+Family = dict[Pool, Template]
+
+
+def check(scene: Scene) -> Iterator[Outcome]:
+    zonal = {pool: face.template for pool in scene.scaling if (face := pool.group.face) and len(pool.facts.zones) == 1}
+    named = _families(zonal, _name_without_zone)
+    if not scene.settings.balance:
+        yield from _switched_off(scene, named)
+        return
+    rest = {pool: template for pool, template in zonal.items() if not any(pool in family for family in named)}
+    alike = _families(rest, lambda pool: _purpose(scene, pool, rest[pool])) if scene.knows_workloads else []
+    for family in named + alike:
+        yield from _unlike(scene, family, by_name=family in named)
+
+
+def _families(pools: Family, trait: Callable[[Pool], Hashable]) -> list[Family]:
+    found: defaultdict[Hashable, Family] = defaultdict(dict)
+    for pool, template in pools.items():
+        found[trait(pool)][pool] = template
+    return [family for family in found.values() if len({pool.facts.zones for pool in family}) > 1]
+
+
+def _name_without_zone(pool: Pool) -> str:
+    zone, name = pool.facts.zones[0], pool.facts.managed.name if pool.facts.managed else pool.name
+    marks = "|".join(map(re.escape, (zone, zone.replace("-", ""), zone[-2:].lstrip("-"), zone[-1:])))
+    return re.sub(f"(?<![a-z0-9])(?:{marks})(?![a-z0-9])", "", name.lower())
+
+
+def _purpose(scene: Scene, pool: Pool, template: Template) -> Hashable:
+    """Equal for groups of one machine that no workload can tell apart, except by zone."""
+    labels = compared_labels(template, pool.facts.provider, scene.settings)
+    selected = frozenset(item for item in labels.items() if item[0] in scene.apps.reading)
+    return pool.facts.instance_types[:1], pool.facts.spot, frozenset(template.taints), selected
+
+
+def _switched_off(scene: Scene, families: list[Family]) -> Iterator[Fault]:
+    if families:
+        yield Fault(
+            subject="autoscaler",
+            field="balance-similar-node-groups",
+            severity="note",
+            confidence="medium",
+            message="Some groups look like copies for different zones, but balancing is off, so CA puts each "
+            "scale-up in one zone.",
+            evidence=[listing(pool.name for pool in family) for family in families[:4]],
+            remedy="If nodes should be spread over the zones, add this to CA's flags.",
+            snippets=[Snippet("flag", "--balance-similar-node-groups")],
+        )
+
+
+def _unlike(scene: Scene, family: Family, *, by_name: bool) -> Iterator[Fault]:
+    def apart(first: Pool, second: Pool) -> Iterator[Difference]:
+        return differences(family[first], family[second], first.facts.provider, scene.settings)
+
+    def partners(pool: Pool) -> list[Pool]:
+        return [other for other in family if other.facts.zones != pool.facts.zones]
+
+    lonely = [pool for pool in family if all(any(apart(pool, other)) for other in partners(pool))]
+    if not lonely:
+        return
+    pool = lonely[0]
+    other = partners(pool)[0]
+    found = list(apart(pool, other))
+    evidence = [_describe(each, pool, other) for each in found[:4]]
+    if bool(pool.samples) != bool(other.samples):
+        evidence.append("one is empty and the other is not, so CA compares a template with a live node")
+    keys = sorted({each.name for one in lonely for each in apart(one, partners(one)[0]) if each.what == "label"})
+    by_labels = not scene.settings.balancing_labels and all(each.what == "label" for each in found)
+    flags = "\n".join(snippets.flag("balancing-ignore-label", key).text for key in keys)
+    yield Fault(
+        subject=pool,
+        field="balancing",
+        severity="warning",
+        confidence="high" if by_name else "medium",
+        message=f"Balancing is on, but CA does not take {listing(each.name for each in family)} for similar, so it "
+        "does not spread a scale-up over their zones.",
+        hurt=scene.apps.names(union(each.takes for each in lonely) & scene.apps.reading.get(ZONE, 0)),
+        evidence=evidence,
+        remedy="Have CA ignore the labels that differ."
+        if by_labels
+        else "Make the groups alike, or give them a label in common and compare only that, with --balancing-label.",
+        snippets=[Snippet("flag", flags)] if by_labels else [],
+    )
+
+
+def _describe(difference: Difference, first: Pool, second: Pool) -> str:
+    ours, theirs = (
+        "none" if side is None else side if isinstance(side, str) else amount(difference.name, side)
+        for side in (difference.first, difference.second)
+    )
+    return f"{difference.what} {difference.name}: {ours} on {first.name}, {theirs} on {second.name}"
+
+
+RULE = Rule(
+    id="groups-not-balanced",
+    summary="CA does not balance groups that are copies for different zones",
+    rationale="--balance-similar-node-groups splits a scale-up only among groups whose templates agree in every label "
+    "and nearly in every resource. One label that names the group, or one group being empty, is enough to put all new "
+    "nodes in one zone. Groups count as copies if their names differ only by zone, or if they have the same machine "
+    "and no workload tells them apart.",
+    remedy="Pass --balancing-ignore-label for each label that differs, or compare one label with --balancing-label.",
+    needs=("groups", "flags"),
+    check=check,
+)

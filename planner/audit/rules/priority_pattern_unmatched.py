@@ -1,0 +1,96 @@
+import re
+from collections.abc import Iterator
+
+from planner.analysis.findings import Snippet
+from planner.analysis.prose import listing
+from planner.audit import snippets
+from planner.audit.rule import Fault, Outcome, Rule, Unchecked
+from planner.audit.scene import Scene
+from planner.autoscaler.discovery import group_id
+from planner.autoscaler.expanders.priority import LOWEST_PRIORITY, Priorities
+from planner.autoscaler.patterns import compile_pattern
+from planner.model.spelling import closest
+
+_CONFIG_MAP = "ConfigMap/cluster-autoscaler-priority-expander"
+
+
+def check(scene: Scene) -> Iterator[Outcome]:
+    autoscaler, expanders = scene.snapshot.autoscaler, scene.settings.expanders
+    priorities = Priorities(autoscaler)
+    if "priority" not in expanders:
+        if autoscaler.priorities:
+            flag = snippets.flag("expander", ",".join(("priority", *expanders)))
+            yield _unused("There are priorities, but CA does not run the priority expander.", "Change CA's flag.", flag)
+    elif priorities.problem:
+        yield _unused(f"CA ignores all the priorities: {priorities.problem.rstrip('.')}.", "Correct the ConfigMap.")
+    elif autoscaler.priorities is None and "ConfigMap" in scene.snapshot.missing_kinds:
+        yield Unchecked("the priority ConfigMap was not given: kubectl get configmaps -n kube-system -o json")
+    elif autoscaler.priorities is None:
+        yield _unused("CA runs the priority expander, but its ConfigMap was not found.", "Create it in CA's namespace.")
+    elif any(pool.facts.origin != "cloud" and not pool.facts.members for pool in scene.managed):
+        yield Unchecked("patterns match the names of ASGs and MIGs, and not all are known: give the live groups too")
+    else:
+        for priority, patterns in autoscaler.priorities.items():
+            for pattern in patterns:
+                yield from _inert(scene, priority, pattern)
+
+
+def _unused(message: str, remedy: str, *fixes: Snippet) -> Fault:
+    return Fault(
+        subject=_CONFIG_MAP,
+        field="priorities",
+        severity="warning",
+        confidence="high",
+        message=message,
+        remedy=remedy,
+        snippets=fixes,
+    )
+
+
+def _inert(scene: Scene, priority: int, pattern: str) -> Iterator[Fault]:
+    matches = compile_pattern(pattern)
+    if priority < LOWEST_PRIORITY:
+        problem, remedy, meant = f"has priority {priority}, and CA counts none below {LOWEST_PRIORITY}", "Raise it.", []
+    elif not any(matches(group_id(pool.facts)) for pool in scene.managed):
+        problem, meant = "matches no group that CA manages", _meant(scene, pattern)
+        remedy = "Match the ASG's own name, or the MIG's URL, and not the node group's name."
+    else:
+        return
+    escaped = (re.sub(r"[^\w-]", r"\\\g<0>", name) for name in meant)
+    lines = [f"{priority}:", *(f"- {snippets.yaml_text(name + '$')}" for name in escaped)]
+    yield Fault(
+        subject=_CONFIG_MAP,
+        field=f"priorities/{pattern}",
+        severity="warning",
+        confidence="high",
+        message=f"The pattern {pattern} {problem}, so it has no say in which group grows.",
+        evidence=[
+            f"it was probably meant for {listing(meant)}"
+            if meant
+            else f"CA manages {listing(pool.name for pool in scene.managed)}"
+        ],
+        remedy=remedy,
+        snippets=[Snippet("yaml", "\n".join(lines))] if meant else [],
+    )
+
+
+def _meant(scene: Scene, pattern: str) -> list[str]:
+    loosened = pattern.removeprefix("^").removesuffix("$")
+    found = []
+    for pool in scene.managed:
+        aliases = [pool.name, *(each.name for each in (pool.facts.managed, pool.facts.pool) if each)]
+        if any(map(compile_pattern(pattern), aliases)) or (loosened and loosened.lower() in pool.name.lower()):
+            found.append(pool.name)
+    return found or list(filter(None, [closest(loosened.strip(".*"), (pool.name for pool in scene.managed))]))
+
+
+RULE = Rule(
+    id="priority-pattern-unmatched",
+    summary="A priority of the priority expander has no effect",
+    rationale="Patterns are matched against the ASG's name or the MIG's URL. The ASG of a managed node group is called "
+    "eks-NAME-UUID, so ^NAME$ matches nothing. If no pattern matches, or the ConfigMap is missing or has one bad "
+    "pattern, every group passes and the next expander decides.",
+    remedy="Write patterns that match the cloud's own names, and run CA with --expander=priority.",
+    needs=("groups", "flags"),
+    check=check,
+)

@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+
+from planner.analysis.prose import listing, named_amount
+from planner.audit.rule import Fault, Outcome, Rule
+from planner.audit.scene import Scene
+from planner.model.quantity import CPU, MEMORY
+
+_WORDS = {CPU: "CPU", MEMORY: "memory"}
+
+
+def check(scene: Scene) -> Iterator[Outcome]:
+    ranges_unknown = "LimitRange" in scene.snapshot.missing_kinds
+    for app in scene.apps.among(scene.apps.scalable):
+        missing = [word for resource, word in _WORDS.items() if not app.shape.requests.amount(resource)]
+        # A pod that was run by hand, or a Job, is gone before anyone could mend it.
+        passing = app.id.kind in ("Pod", "Job") or app.id.namespace == "kube-system"
+        defaults_unknown = ranges_unknown and not (app.running or app.pending)
+        if missing:
+            yield Fault(
+                subject=app.id,
+                field="resources.requests",
+                severity="warning" if len(missing) > 1 and not passing else "note",
+                confidence="medium" if defaults_unknown else "high",
+                message=f"It requests no {' or '.join(missing)}, so CA adds no node however much its pods use, and "
+                "takes their nodes for idler than they are.",
+                evidence=["no LimitRanges were given, and one may supply defaults"] * defaults_unknown,
+                remedy="Request what a pod really uses.",
+            )
+    for daemon in scene.world.faces.daemons:
+        real, assumed = daemon.real.requests, daemon.assumed.requests
+        uncounted = [
+            named_amount(name, real[name] - assumed.amount(name))
+            for name in _WORDS
+            if real.amount(name) > assumed.amount(name)
+        ]
+        if uncounted:
+            yield Fault(
+                subject=daemon.pods.workload,
+                field="resources.requests",
+                severity="warning" if any(pool.exposure != "never" for pool in scene.pools) else "note",
+                confidence="high",
+                message="Its requests come from limits or defaults, which CA does not apply to the template of an "
+                f"empty group. CA overlooks {listing(uncounted)} on each new node.",
+                remedy="State the requests in its pod template.",
+            )
+
+
+RULE = Rule(
+    id="requests-missing",
+    summary="A workload states no CPU or memory request",
+    rationale="CA sees requests, never use. Pods without them fit anywhere, so they crowd onto the nodes that exist "
+    "and never add one. A DaemonSet with only limits costs nothing on CA's template, and its full limits on the node.",
+    remedy="Set resources.requests on each container.",
+    needs=("workloads",),
+    check=check,
+)

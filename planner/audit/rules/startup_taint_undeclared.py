@@ -1,0 +1,75 @@
+from collections import defaultdict
+from collections.abc import Iterator
+
+from planner.analysis.prose import listing
+from planner.analysis.results import SEVERITIES, Severity
+from planner.audit import snippets
+from planner.audit.harm import Harm, severity_of
+from planner.audit.pools import Exposure, Pool
+from planner.audit.rule import Fault, Outcome, Rule
+from planner.audit.scene import Scene
+from planner.autoscaler.readiness import lasting_taints
+from planner.model.taints import Taint
+
+
+def check(scene: Scene) -> Iterator[Outcome]:
+    # GKE's autoscaler takes no flags, and knows the taints of its own agents.
+    if scene.snapshot.autoscaler.gke:
+        return
+    found: defaultdict[str, dict[Pool, Taint]] = defaultdict(dict)
+    for pool in scene.managed:
+        seen = [taint for face in (pool.advertised, *pool.samples) if face for taint in face.taints]
+        booting = pool.booted.startup_taints if pool.booted else ()
+        for taint in lasting_taints((*filter(pool.is_temporary, seen), *booting), scene.settings):
+            if taint.blocks:
+                found[taint.key][pool] = taint
+    yield from (_fault(scene, key, pools) for key, pools in found.items())
+
+
+def _exposure(pool: Pool, taint: Taint) -> Exposure:
+    """A taint that is on no template yet gets there when CA copies a node that is still starting."""
+    faces = pool.samples or ([pool.advertised] if pool.advertised and pool.exposure == "now" else [])
+    return "now" if faces and all(taint in each.taints for each in faces) else "later"
+
+
+def _fault(scene: Scene, key: str, pools: dict[Pool, Taint]) -> Fault:
+    apps, flags_known = scene.apps, "flags" not in scene.lacking
+    hurt, blind = 0, []
+    severities: list[Severity] = ["warning"]
+    for pool, taint in pools.items():
+        harm = Harm(hidden=pool.takes & ~apps.tolerating([taint]) & apps.scalable)
+        hurt |= harm.hurt
+        blind += [pool.name] * (_exposure(pool, taint) == "now")
+        severities.append(severity_of(scene, pool, harm, _exposure(pool, taint), "high" if flags_known else "low"))
+    effect = (
+        f"It will not grow {listing(blind)} for a pod that does not tolerate it."
+        if blind
+        else "It counts a node as ready while the taint still keeps pods away, and may order another."
+    )
+    return Fault(
+        subject="autoscaler",
+        pool=next(iter(pools)) if len(pools) == 1 else None,
+        field=f"startup-taint/{key}",
+        severity=max(severities, key=SEVERITIES.index),
+        confidence="high" if flags_known else "low",
+        message=f"The taint {key} goes once a node is up, but CA takes it for permanent. {effect}",
+        hurt=apps.names(hurt),
+        evidence=[
+            f"on {listing(pool.name for pool in pools)}",
+            "no --startup-taint flag names it" if flags_known else "CA's flags are not known, and may name it already",
+        ],
+        remedy="Add this to CA's flags.",
+        snippets=[snippets.flag("startup-taint", key)],
+    )
+
+
+RULE = Rule(
+    id="startup-taint-undeclared",
+    summary="CA takes a taint that nodes only boot with for permanent",
+    rationale="Cilium, Istio's CNI and the CSI drivers keep pods off a node with a taint until their agent runs. "
+    "If that taint is on the template, CA never grows the group. If it is not, CA sees a ready node on which its pods "
+    "do not fit, and orders more.",
+    remedy="Pass --startup-taint=KEY to CA, or use a key under startup-taint.cluster-autoscaler.kubernetes.io/.",
+    needs=("groups",),
+    check=check,
+)
