@@ -10,7 +10,7 @@ from planner.model.errors import InputError
 from planner.model.snapshot import Snapshot
 from providers.groups import read_groups, with_groups
 from providers.live import LiveOptions, read_live
-from providers.loading import group_documents
+from providers.loading import Adjust, group_documents
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Connection:
     )
     no_cloud: Annotated[bool, Option("--no-cloud", help="Live: read the cluster, and not its cloud.")] = False
 
-    def read_live(self, groups: list[str], progress: Progress) -> Snapshot:
+    def read_live(self, groups: list[str], progress: Progress, adjust: Adjust = lambda same: same) -> Snapshot:
         """The groups in files are laid over the live ones. They are read first, so that a bad file costs no wait."""
         described = read_groups([each for path in groups for each in group_documents(path)])
         options = LiveOptions(
@@ -39,7 +39,7 @@ class Connection:
             cluster_name=self.cluster_name,
             skip_cloud=self.no_cloud,
         )
-        snapshot = read_live(options, progress)
+        snapshot = read_live(options, progress, adjust)
         return with_groups(snapshot, described) if groups else snapshot
 
     def refuse_given(self, why: str) -> None:

@@ -10,10 +10,13 @@ from typing import Annotated, Any, Literal
 from msgspec.structs import replace
 from typer import Option
 
+from caplan.api import priced
 from caplan.commands.connection import Connection
 from planner.analysis.simulation import Progress
+from planner.autoscaler.settings import with_overrides
 from planner.model.errors import InputError
 from planner.model.snapshot import Snapshot
+from providers.loading import load_snapshot
 
 FailOn = Annotated[
     Literal["note", "warning", "error", "none"], Option(help="Exit with 1 on anything at or above this severity.")
@@ -100,18 +103,19 @@ class Source(Connection):
         return list(map(_split_name, self.cluster or ())), list(map(_split_name, self.groups or ()))
 
     def _read(self, cluster: list[str], groups: list[str], name: str) -> Snapshot:
-        snapshot = load_snapshot(cluster, groups)
-        return self._configured(replace(snapshot, name=name) if name else snapshot)
+        snapshot = load_snapshot(cluster, groups, self._overridden)
+        return priced(replace(snapshot, name=name) if name else snapshot, self.prices)
 
     def _read_live(self, progress: Progress, groups_suffice: bool) -> Snapshot:
         if self.cluster:
             raise InputError(f"Give either --cluster or {'--cloud' if self.cloud else '--live'}, not both.")
         if self.cloud and not groups_suffice:
             raise InputError("--cloud reads no cluster, and this command needs one. --live alone reads both.")
-        return self._configured(self.read_live([path for _, path in map(_split_name, self.groups or ())], progress))
+        groups = [path for _, path in map(_split_name, self.groups or ())]
+        return priced(self.read_live(groups, progress, self._overridden), self.prices)
 
-    def _configured(self, snapshot: Snapshot) -> Snapshot:
-        return configure(snapshot, self.prices, self.autoscaler_flag or (), self.autoscaler_version)
+    def _overridden(self, snapshot: Snapshot) -> Snapshot:
+        return with_overrides(snapshot, self.autoscaler_flag or (), self.autoscaler_version)
 
 
 def _split_name(text: str) -> tuple[str, str]:

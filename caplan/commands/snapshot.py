@@ -21,15 +21,15 @@ def snapshot(
     dumps: Annotated[
         list[str] | None, repeatable("--from", "FILES", "Saved dumps or folders, in place of a live read.")
     ] = None,
-    # The rest of `--from *.json`.
-    more_dumps: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    # So that `--from *.json` works.
+    more_dumps: Annotated[list[str] | None, Argument(metavar="FILES", help="More files for --from.")] = None,
     groups: Annotated[
         list[str] | None, repeatable("--groups", "PATH", "Node groups: aws, gcloud, eksctl or Terraform files.")
     ] = None,
     *,
     connection: Connection,
 ) -> None:
-    """Save a cluster and its node groups to a file that is safe to share."""
+    """Save a cluster and its groups, without secrets."""
     if more_dumps and not dumps:
         raise InputError(f"{more_dumps[0]}: give a file to read with --from, and the file to write with -o.")
     dumps, groups = [*(dumps or ()), *(more_dumps or ())], groups or []

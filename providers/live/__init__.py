@@ -4,12 +4,18 @@ from collections.abc import Callable
 
 from planner.model.snapshot import Snapshot
 from providers.live.options import LiveOptions
+from providers.loading import Adjust
 
 __all__ = ["LiveOptions", "read_live"]
 
 
-def read_live(options: LiveOptions, progress: Callable[[str], None] = lambda _: None) -> Snapshot:
-    """Raises FetchError when an essential read fails. `progress` may be called from several threads."""
+def read_live(
+    options: LiveOptions, progress: Callable[[str], None] = lambda _: None, adjust: Adjust = lambda same: same
+) -> Snapshot:
+    """Raises FetchError when an essential read fails. `progress` may be called from several threads.
+
+    `adjust` runs before the groups are sought, because CA's flags decide which of them are read.
+    """
     from providers.live.reading import read_snapshot
 
-    return read_snapshot(options, progress)
+    return read_snapshot(options, progress, adjust)

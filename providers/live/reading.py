@@ -12,16 +12,21 @@ from planner.model.errors import InputError
 from planner.model.flags import flag_values
 from planner.model.groups import Member
 from planner.model.snapshot import Gap, Snapshot
+from providers.groups import read_groups, with_groups
 from providers.live.calls import Haul
 from providers.live.faults import needs_extra
 from providers.live.options import LiveOptions
-from providers.loading import snapshot_from_documents
+from providers.loading import Adjust, snapshot_from_documents
 
 
-def read_snapshot(options: LiveOptions, progress: Callable[[str], None]) -> Snapshot:
+def read_snapshot(options: LiveOptions, progress: Callable[[str], None], adjust: Adjust) -> Snapshot:
     if options.cloud and (options.skip_cloud or options.context or options.kubeconfig):
         raise InputError("--cloud reads no cluster, so it does not go with --context, --kubeconfig or --no-cloud.")
     haul, now = Haul(progress), datetime.now(UTC).replace(microsecond=0)
+
+    def as_of_now(snapshot: Snapshot) -> Snapshot:
+        return adjust(replace(snapshot, captured_at=now))
+
     with _logs_muted():
         if options.cloud:
             outline = replace(snapshot_from_documents([]), name=options.cloud)
@@ -29,32 +34,31 @@ def read_snapshot(options: LiveOptions, progress: Callable[[str], None]) -> Snap
             with needs_extra("kube", "kubernetes", "a cluster"):
                 from providers.kubernetes.live import fetch_cluster
             outline = fetch_cluster(options, haul)
-        snapshot = _with_cloud(options, outline, haul)
+        snapshot = _with_cloud(options, adjust(outline), haul, as_of_now)
     return replace(
         snapshot,
         name=options.cluster_name or outline.name,
-        captured_at=now,
         missing_kinds=tuple(dict.fromkeys(snapshot.missing_kinds + outline.missing_kinds)),
         gaps=tuple(sorted({*snapshot.gaps, *haul.gaps}, key=lambda gap: (gap.message, gap.remedy))),
     )
 
 
-def _with_cloud(options: LiveOptions, outline: Snapshot, haul: Haul) -> Snapshot:
+def _with_cloud(options: LiveOptions, outline: Snapshot, haul: Haul, adjust: Adjust) -> Snapshot:
     cloud = "" if options.skip_cloud else options.cloud or _cloud_of(outline)
     if cloud == "aws":
         with needs_extra("aws", "boto3", "AWS"):
             from providers.aws.live import AwsReader
             from providers.aws.live_prices import fetch_prices
         reader = AwsReader(options, outline, haul)
-        snapshot = _assembled(haul, reader.fetch())
+        snapshot = _assembled(haul, adjust, reader.fetch())
         return replace(snapshot, region=reader.account.region, prices=fetch_prices(reader.account, snapshot, haul))
     if cloud == "gce":
         with needs_extra("gcp", "google-cloud-compute", "GCE"):
             from providers.gce.live import GceReader
-        return _assembled(haul, GceReader(options, outline, haul).fetch())
+        return _assembled(haul, adjust, GceReader(options, outline, haul).fetch())
     if cloud:
         haul.gaps.append(Gap(f"This cluster's nodes come from {cloud}. caplan reads the groups of AWS and GCE only."))
-    return _assembled(haul, {})
+    return _assembled(haul, adjust, {})
 
 
 def _cloud_of(outline: Snapshot) -> str:
@@ -64,10 +68,13 @@ def _cloud_of(outline: Snapshot) -> str:
     return next(iter(by_flag or [each for each in by_nodes if each in ("aws", "gce")] or by_nodes), "")
 
 
-def _assembled(haul: Haul, created: dict[str, datetime]) -> Snapshot:
+def _assembled(haul: Haul, adjust: Adjust, created: dict[str, datetime]) -> Snapshot:
     """`created` holds launch times by provider id."""
     haul.progress("Building the snapshot")
-    snapshot = snapshot_from_documents(haul.documents)
+    snapshot = adjust(snapshot_from_documents(haul.documents))
+    # Merged again, as the flags decide which tags are kept, and the time which failures still count.
+    if of_cloud := [each for each in haul.documents if not isinstance(each.data, bytes)]:
+        snapshot = with_groups(snapshot, read_groups(of_cloud))
     groups = tuple(
         replace(
             group,
