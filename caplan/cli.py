@@ -14,7 +14,7 @@ from planner.model.errors import CaplanError, FetchError
 
 app = typer.Typer(
     help="Predict what the Kubernetes Cluster Autoscaler will do, and find the pods that can never run.",
-    epilog="Exit status: 0 done, 1 something at or above --fail-on, 2 bad input, 3 a cluster or cloud could not be read.",
+    epilog="Exit status: 0 done, 1 --fail-on was reached, 2 bad input, 3 a cluster or cloud could not be read.",
     no_args_is_help=True,
     rich_markup_mode=None,
     # Those tracebacks print local variables, which may hold user data.

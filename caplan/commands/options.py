@@ -35,7 +35,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass of options as one parameter. Typer sees the fields."""
     own = inspect.signature(command).parameters.values()
     bundles = {each.name: each.annotation for each in own if is_dataclass(each.annotation)}
-    parameters = []
+    parameters: list[inspect.Parameter] = []
     for each in own:
         parameters += inspect.signature(each.annotation).parameters.values() if each.name in bundles else [each]
 
@@ -86,7 +86,7 @@ class Source(Connection):
         for name, path in groups:
             if not (any(name == own for own, _ in paths if own) if name or len(paths) > 1 else True):
                 raise InputError(f"--groups {path}: pair it with a cluster, as --cluster NAME=PATH --groups NAME=PATH.")
-        snapshots = []
+        snapshots: list[Snapshot] = []
         for (name, first), own in paths.items():
             progress(f"Reading {name or first}")
             snapshot = self._read(own, [path for whose, path in groups if whose in ("", name)], name)

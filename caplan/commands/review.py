@@ -33,10 +33,6 @@ def review(
     fail_on: FailOn = "error",
 ) -> None:
     """Show what a deploy buys, and which line buys it."""
-    from caplan.reports.review import write_review
-    from caplan.reports.review_markdown import review_markdown
-    from caplan.reports.review_sarif import review_sarif
-
     if "-" in files and "-" in (source.cluster or ()):
         raise InputError("Only one of -f and --cluster can read standard input.")
     if max_monthly_cost is not None and not abs(max_monthly_cost) < float("inf"):
@@ -55,10 +51,16 @@ def review(
             progress=progress,
         )
     if output == "markdown":
+        from caplan.reports.review_markdown import review_markdown
+
         write(review_markdown(result))
     elif output == "sarif":
+        from caplan.reports.review_sarif import review_sarif
+
         write(review_sarif(result, files[0]))
     else:
+        from caplan.reports.review import write_review
+
         show(result, output, write_review)
     findings = [*result.findings, *(finding for cluster in result.clusters for finding in cluster.findings)]
     if any(finding.rule in _GATES for finding in findings):

@@ -12,7 +12,7 @@ from planner.autoscaler.group import Group
 from planner.autoscaler.readiness import is_startup_taint, lasting_taints
 from planner.autoscaler.world import World
 from planner.model import labels as keys
-from planner.model.groups import Machine, NodeGroup
+from planner.model.groups import Boot, Machine, NodeGroup
 from planner.model.nodes import Node
 from planner.model.quantity import CPU, GPU, MEMORY, PODS, STORAGE, Resources
 from planner.model.record import Labels
@@ -210,7 +210,7 @@ class BootedFaces:
     ) -> tuple[Resources, Resources, dict[str, str]] | None:
         facts, boot = group.facts, group.facts.boot
         alike = [node for node in live if node.labels.get(keys.INSTANCE_TYPE, instance_type) == instance_type]
-        resized = facts.origin in ("eksctl", "terraform") and boot and (boot.max_pods or boot.kube_reserved)
+        resized = facts.origin in ("eksctl", "terraform") and boot and any(_differs(boot, node) for node in alike)
         if (alike and not resized) or (live and not machine):
             smallest = min(alike or live, key=lambda node: node.allocatable.amount(MEMORY))
             return smallest.full_capacity, smallest.allocatable, dict.fromkeys(smallest.allocatable, LIVE)
@@ -230,6 +230,15 @@ class BootedFaces:
         extended = {name: amount for name, amount in extended.items() if name not in hardware}
         sources = dict.fromkeys(allocatable, ESTIMATED) | dict.fromkeys(extended, LIVE if live else ASSUMED)
         return capacity | extended, allocatable | extended, sources
+
+
+def _differs(boot: Boot, node: Node) -> bool:
+    """Whether a newly declared kubelet would leave less than this node shows, or allow another number of pods."""
+    withheld = {name: node.full_capacity.amount(name) - node.allocatable.amount(name) for name in (CPU, MEMORY)}
+    return boot.max_pods not in (None, node.allocatable.amount(PODS)) or any(
+        boot.kube_reserved.amount(name) + boot.system_reserved.amount(name) > amount
+        for name, amount in withheld.items()
+    )
 
 
 def _advertised_labels(facts: NodeGroup) -> Labels:

@@ -17,14 +17,10 @@ def cost_of(nodes: Mapping[str, int], *snapshots: Snapshot) -> Cost:
 
 def group_cost(group: NodeGroup, snapshot: Snapshot, nodes: int) -> GroupCost:
     instance_type = (*group.instance_types, "")[0]
-    price = snapshot.prices.get(group.name)
-    # A type's price is that of a Linux machine with nothing attached.
-    plain = not group.accelerators and not (group.boot and group.boot.family == "windows")
-    if price is None and plain:
-        price = snapshot.prices.get(instance_type)
+    price = snapshot.prices.get(group.name) or snapshot.prices.get(instance_type)
     if price is None:
         return GroupCost(group.name, instance_type, nodes, None, None)
-    on_demand_for_spot = group.spot and group.name not in snapshot.prices
+    on_demand_for_spot = group.spot and (group.name not in snapshot.prices or price.source.startswith("on-demand"))
     source = price.source + ("; Spot nodes cost less" if on_demand_for_spot else "")
     hourly = price.hourly * nodes
     monthly = round(hourly * HOURS_A_MONTH, 2)

@@ -14,16 +14,23 @@ from planner.model.snapshot import Snapshot
 _REVISION_LABELS = {"Deployment": "pod-template-hash", "StatefulSet": "controller-revision-hash"}
 
 
-def revision(workload: Workload) -> str:
-    """Equal for templates that schedule alike."""
-    return hashlib.sha256(fingerprint((workload.labels, workload.spec, workload.claim_templates))).hexdigest()[:10]
+def schedules_alike(old: Workload | None, new: Workload) -> bool:
+    return old is not None and (old.labels, old.spec, old.claim_templates) == (
+        new.labels,
+        new.spec,
+        new.claim_templates,
+    )
+
+
+def _revision(workload: Workload) -> str:
+    return hashlib.sha256(fingerprint((workload.labels, workload.spec))).hexdigest()[:10]
 
 
 def _labels(workload: Workload, running: PodSet | None) -> Labels:
     if workload.kind in ("Job", "CronJob"):
         return dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), workload.name) | workload.labels
     if key := _REVISION_LABELS.get(workload.kind):
-        return {key: (running.labels.get(key) if running else None) or revision(workload)} | workload.labels
+        return {key: (running.labels.get(key) if running else None) or _revision(workload)} | workload.labels
     return workload.labels
 
 

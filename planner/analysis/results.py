@@ -77,7 +77,7 @@ class WorkloadPlan(Record, frozen=True):
     summary: str
     # CA's NotTriggerScaleUp message.
     event: str | None
-    # For a workload that is stuck: the groups, nearest first.
+    # The nearest groups first. On a very large cluster, only for workloads that are stuck.
     groups: list[GroupStanding]
     fix: Fix | None = None
     # The event that the cluster's own CA wrote, and whether it agrees with this plan.

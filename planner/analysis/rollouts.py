@@ -4,7 +4,7 @@ from itertools import count, islice
 
 from msgspec.structs import replace
 
-from planner.analysis.expansion import expand, revision
+from planner.analysis.expansion import expand, schedules_alike
 from planner.analysis.scenario import Scenario
 from planner.autoscaler.world import World
 from planner.model.pod_spec import NodeAffinity
@@ -41,8 +41,7 @@ def replicas_of(scenario: Scenario, workload: Workload) -> int:
 
 def apply_workload(scenario: Scenario, workload: Workload, *, same_template: bool = False) -> Scenario:
     """The state once the rollout is over. Pods whose template has not changed stay where they are."""
-    old = current(scenario, workload.id)
-    same_template = same_template or (old is not None and revision(old) == revision(workload))
+    same_template = same_template or schedules_alike(current(scenario, workload.id), workload)
     if workload.kind == "DaemonSet":
         return scenario if same_template else _run_daemons(_with_pods(scenario, workload, set(), []), workload)
     replicas = replicas_of(scenario, workload)

@@ -11,12 +11,15 @@ from planner.analysis.simulation import Simulation
 from planner.analysis.standings import standing_of
 from planner.analysis.verdicts import VERDICT_ORDER, Judgement, ignored_judgement, stuck_judgement, unmodelled
 from planner.autoscaler.events import events_at_rest
+from planner.autoscaler.fleet import Fleet
 from planner.model.pods import WorkloadId
 from planner.model.snapshot import AutoscalerEvent
 from planner.scheduling.shape import Shape
 
 # Of a workload's stuck shapes (each pod of a StatefulSet is one), this many are diagnosed.
 SHAPES_DIAGNOSED = 6
+# Workloads that will run are also held against each group, up to this many pairs.
+STANDINGS_BUDGET = 4_000
 
 
 class WorkloadPlanner:
@@ -43,6 +46,9 @@ class WorkloadPlanner:
         simulation, world = self._simulation, self._world
         with simulation.before_boot():
             self._events = events_at_rest(world, simulation.typical.outcome)
+            running = [shapes[0] for shapes in wanted.values() if not self._stuck(shapes)]
+            affordable = len(running) * len(world.groups) <= STANDINGS_BUDGET
+            self._at_first = assess(world, simulation.booted, Fleet.of(world), running if affordable else [])
         with simulation.at_the_end():
             stuck = [shape for shapes in wanted.values() for shape in self._stuck(shapes)[:SHAPES_DIAGNOSED]]
             self._assessments = assess(world, simulation.booted, simulation.after_boot.fleet, stuck)
@@ -64,6 +70,7 @@ class WorkloadPlanner:
         if assessments and counted[worst].verdict != "unknown":
             stuck = {shape: after_boot.pending[shape] for shape in self._stuck(shapes)}
             fix = self._fixer.find(worst, stuck, assessments)
+        shown, listed = (worst, assessments) if assessments else (shapes[0], self._at_first.get(shapes[0], []))
         nominated = sum(len(each.pods) for s in shapes if (each := world.waiting.get(s)) and each.nominated)
         event = next((self._events[shape] for shape in shapes if shape in self._events), None)
         observed = self._observed_event(shapes)
@@ -76,8 +83,7 @@ class WorkloadPlanner:
             summary=counted[worst].summary,
             event=event,
             groups=[
-                standing_of(each, worst)
-                for each in _listed(assessments, fix.group if fix else None, self._groups_listed)
+                standing_of(each, shown) for each in _listed(listed, fix.group if fix else None, self._groups_listed)
             ],
             fix=fix,
             observed_event=observed.message if observed else None,

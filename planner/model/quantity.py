@@ -22,7 +22,6 @@ _QUANTITY = re.compile(
 )
 
 
-@lru_cache(maxsize=8192)
 def parse_quantity(text: str) -> Fraction:
     """The exact value of a quantity such as `500m`, `1.5Gi` or `1e3`. Raises ValueError."""
     match = _QUANTITY.fullmatch(text)
@@ -38,8 +37,12 @@ def parse_amount(resource: str, value: object) -> int:
     """A quantity as the scheduler counts it: millicores for CPU, whole units otherwise, rounded up."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError("a quantity must be a string or a number")
-    exact = parse_quantity(str(value)) * (1000 if resource == CPU else 1)
-    return max(-MAX_AMOUNT, min(MAX_AMOUNT, math.ceil(exact)))
+    return _rounded(str(value), 1000 if resource == CPU else 1)
+
+
+@lru_cache(maxsize=8192)
+def _rounded(text: str, scale: int) -> int:
+    return max(-MAX_AMOUNT, min(MAX_AMOUNT, math.ceil(parse_quantity(text) * scale)))
 
 
 def is_bytes(resource: str) -> bool:

@@ -100,9 +100,7 @@ class Attribution:
         if not self._together:
             self._fleet, self._others = deploy(world, self._booted, self._fleet, self._others).fleet, {}
             self.notes.append(
-                Gap(
-                    "To stay within the work budget, each workload's constraints were tried without the rest of the deploy."
-                )
+                Gap("For the work budget, each workload's constraints were tried without the rest of the deploy.")
             )
 
     def _trial_cost(self, pods: int) -> int:

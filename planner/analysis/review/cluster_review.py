@@ -10,7 +10,7 @@ from planner.analysis import prose
 from planner.analysis.assumptions import fetch_command
 from planner.analysis.constraints import constraints_of
 from planner.analysis.cost import cost_of
-from planner.analysis.expansion import revision
+from planner.analysis.expansion import schedules_alike
 from planner.analysis.findings import Finding
 from planner.analysis.plan import build_plan, nodes_to_remove
 from planner.analysis.results import Plan, counts
@@ -109,7 +109,7 @@ def _workload_change(start: Scenario, end: Scenario, workload: Workload) -> Work
         len(live_pods(start, workload.id)),
         len(live_pods(end, workload.id)),
     )
-    if old is None or revision(old) != revision(workload):
+    if not schedules_alike(old, workload):
         return WorkloadChange(*workload.id, "replaced" if old or before else "new", before, after)
     return WorkloadChange(*workload.id, "unchanged" if before == after else "scaled", before, after)
 

@@ -17,7 +17,8 @@ from planner.scheduling.shape import Shape
 
 def _summary(group: GroupReport) -> str:
     most = "?" if group.max is None else group.max
-    return f"{prose.listing(group.instance_types) or 'unknown type'}, {group.min} to {most} nodes, {prose.listing(group.zones) or 'zones unknown'}"
+    types, zones = prose.listing(group.instance_types), prose.listing(group.zones)
+    return f"{types or 'unknown type'}, {group.min} to {most} nodes, {zones or 'zones unknown'}"
 
 
 def group_changes(before: Snapshot, after: Snapshot) -> Iterator[GroupChange]:
