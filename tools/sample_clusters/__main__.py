@@ -1,0 +1,45 @@
+"""Rewrite the generated files of sample-clusters/: `python -m tools.sample_clusters [FOLDER]`."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import yaml
+from msgspec.structs import replace
+
+from providers.loading import load_snapshot
+from providers.snapshot_file import write_snapshot
+from tools.sample_clusters import stories
+from tools.sample_clusters.aws import Eks
+from tools.sample_clusters.gce import Gce
+
+
+def write_dump(cloud: Eks | Gce, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in cloud.files().items():
+        text = json.dumps(data, indent=4) + "\n"
+        if name.endswith(".yaml"):
+            # By way of JSON, so that shared objects do not become YAML aliases.
+            text = yaml.dump(json.loads(text), Dumper=yaml.CSafeDumper, width=200)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def write_samples(root: Path) -> None:
+    write_dump(stories.shop(), root / "eks-dump")
+    for path, name, cloud in (
+        ("eks/snapshot.json", "shop-prod", stories.shop()),
+        ("gce/snapshot.json", "media-prod", stories.media()),
+        ("arm-pin/x86.json", "x86", stories.arm_pin("x86", arm_nodes=0)),
+        ("arm-pin/mixed.json", "mixed", stories.arm_pin("mixed", arm_nodes=2, arm_workload=True)),
+        ("arm-pin/x86-after.json", "x86-after", stories.arm_pin("x86", arm_nodes=1, pinned_controller=True)),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            write_dump(cloud, Path(folder))
+            snapshot = load_snapshot([folder])
+        (root / path).parent.mkdir(exist_ok=True)
+        write_snapshot(replace(snapshot, name=name), str(root / path))
+
+
+if __name__ == "__main__":
+    write_samples(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).resolve().parents[2] / "sample-clusters")
