@@ -15,6 +15,8 @@ from planner.analysis.review.results import Review
 from planner.analysis.scenario import Scenario
 from planner.analysis.simulation import MOST_REPLAYS, Progress, Simulation, silent
 from planner.analysis.what_if import WhatIf, apply_what_if
+from planner.audit.options import DEFAULT_OPTIONS, AuditOptions
+from planner.audit.results import AuditReport, RuleInfo
 from planner.autoscaler.settings import with_overrides
 from planner.model import record
 from planner.model.errors import InputError
@@ -79,6 +81,21 @@ def groups(snapshot: Snapshot) -> GroupsReport:
     return groups_report(snapshot)
 
 
+def audit(snapshot: Snapshot, options: AuditOptions = DEFAULT_OPTIONS) -> AuditReport:
+    """Which tags and constraints are wrong, whom they hurt, and the fix. Raises `InputError` for an unknown rule."""
+    from planner.audit import engine
+
+    return engine.audit(snapshot, options)
+
+
+def rules(names: Sequence[str] = ()) -> list[RuleInfo]:
+    """The audit's rules: those named, or all of them."""
+    from planner.audit.engine import rule_named
+    from planner.audit.rules import RULES
+
+    return [rule.info for rule in (map(rule_named, names) if names else RULES)]
+
+
 def review(
     files: Paths,
     clusters: Sequence[Snapshot],
@@ -103,8 +120,6 @@ def review(
         reviewed = review_cluster(before, after, change.manifests, settings)
         findings = [*checks.gate_findings(before.name, reviewed.delta, max_new_nodes, max_monthly_cost)]
         if change.groups:
-            from planner.audit.engine import audit
-
             known = {(each.fingerprint, each.severity) for each in audit(before).findings}
             findings += [each for each in audit(after).findings if (each.fingerprint, each.severity) not in known]
         reviews.append(replace(reviewed, findings=checks.worst_first(findings + reviewed.findings)))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from caplan.commands import demo, explain, groups, review, simulate, snapshot
+from caplan.commands import audit, demo, explain, groups, review, rules, simulate, snapshot
 from caplan.commands.output import complain
 from caplan.commands.what_if_options import with_bare_flags_filled
 from planner.model.errors import CaplanError, FetchError
@@ -21,7 +21,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (simulate.simulate, explain.explain, groups.groups, review.review, snapshot.snapshot, demo.demo):
+for command in (
+    simulate.simulate,
+    explain.explain,
+    groups.groups,
+    review.review,
+    audit.audit,
+    rules.rules,
+    snapshot.snapshot,
+    demo.demo,
+):
     app.command()(command)
 
 

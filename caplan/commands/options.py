@@ -94,6 +94,11 @@ class Source(Connection):
             snapshots.append(replace(snapshot, name=first) if taken else snapshot)
         return snapshots
 
+    def first_path(self) -> str:
+        """The first file or folder that was given, node groups before clusters."""
+        paths = (path for _, path in map(_split_name, (*(self.groups or ()), *(self.cluster or ()))))
+        return next((path for path in paths if path != "-"), "")
+
     def _named_paths(self, groups_suffice: bool) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
         self.refuse_given("works only with --live")
         if not self.cluster and not (groups_suffice and self.groups):

@@ -17,7 +17,7 @@ from planner.scheduling.hosts import Template
 _WHEN = {
     "now": "",
     "later": "Once the group is empty and CA has restarted, ",
-    "never": "If CA ever has to grow the group from zero, ",
+    "never": "If the group is ever to grow from zero, ",
 }
 
 

@@ -71,7 +71,11 @@ class Pool:
         """The apps that can rely on this group."""
         if not self.group.is_managed or self.group.membership.max_size == 0 or self.facts.launch_suspended:
             return self.takes & ~self._apps.pending if self.group.target else 0
-        unreliable = union(~self._apps.taken_by(each.template) for each in self.by_zone)
+        most = self.group.membership.max_size
+        full = most is not None and self.group.target >= most and not self.group.upcoming
+        unreliable = (self._apps.pending if full else 0) | union(
+            ~self._apps.taken_by(each.template) for each in self.by_zone
+        )
         # Where caplan cannot see all that CA does, it must not conclude that CA is blind.
         return self.takes & ~unreliable & (self.takes if self.unread_template else self.believed)
 
@@ -107,6 +111,11 @@ class Pool:
     def has_gpus(self) -> bool:
         template = self.booted.template if self.booted else None
         return template is not None and (GKE_ACCELERATOR in template.labels or template.allocatable.amount(GPU) > 0)
+
+    @property
+    def is_fixed(self) -> bool:
+        """It has nodes, and bounds that let it neither grow nor shrink."""
+        return self.group.membership.min_size == self.group.membership.max_size != 0
 
     @property
     def is_tainted(self) -> bool:

@@ -13,6 +13,11 @@ class RuleInfo(Record, frozen=True):
     remedy: str
 
 
+class RuleList(Record, frozen=True):
+    schema_version: int
+    rules: list[RuleInfo]
+
+
 class Skipped(Record, frozen=True):
     """Rules that could not run for want of data."""
 

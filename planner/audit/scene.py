@@ -23,9 +23,7 @@ class Scene:
         booted = BootedFaces(self.world)
         self.pools = [Pool(group, self.world, booted, self.apps) for group in self.world.groups.values()]
         self.managed = [pool for pool in self.pools if pool.group.is_managed]
-        self.scaling = [
-            each for each in self.managed if each.group.membership.min_size != each.group.membership.max_size
-        ]
+        self.scaling = [pool for pool in self.managed if not pool.is_fixed]
 
     @cached_property
     def lacking(self) -> dict[str, str]:
@@ -107,7 +105,8 @@ class Scene:
     def unprovided(self) -> set[str]:
         """Resources that pods ask for, and that no group or node is known to have."""
         faces = [face for pool in self.pools for face in (pool.advertised, *pool.variants) if face]
-        had = {name for each in (*faces, *self.snapshot.nodes) for name, amount in each.allocatable.items() if amount}
+        faces += [host.template for host in self.world.hosts.values()]
+        had = {name for each in faces for name, amount in each.allocatable.items() if amount}
         return {name for shape, _ in self.apps.by_requests for name, amount in shape.requests.items() if amount} - had
 
     def free(self, template: Template, resource: str) -> int:

@@ -43,8 +43,8 @@ def _untolerated(scene: Scene, app: App, barred: dict[Pool, Host]) -> Fault:
         field="tolerations",
         severity=severity,
         confidence=confidence,
-        message=f"It can run only on {listing(each.name for each in barred)}, but does not tolerate {listing(missing)}. "
-        "No new node can take its pods.",
+        message=f"It can run only on {listing(each.name for each in barred)}, but does not tolerate "
+        f"{listing(missing)}. No new node can take its pods.",
         evidence=[f"it tolerates {each}, which does not match" for each in slips[pool]],
         remedy="Correct the toleration."
         if slips[pool]

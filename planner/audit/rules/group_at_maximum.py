@@ -24,7 +24,7 @@ def check(scene: Scene) -> Iterator[Outcome]:
             continue
         waiting = pool.takes & apps.pending & apps.scalable & ~helped
         # Equal bounds are a choice, until a pod waits or the group can hold no node at all.
-        if bounds.min_size == bounds.max_size != 0 and not waiting:
+        if pool.is_fixed and not waiting:
             continue
         whole_pool = pool.facts.pool if limits.pool_headroom(pool.group) == 0 else None
         most = (whole_pool.total_max if whole_pool else bounds.max_size) or 0

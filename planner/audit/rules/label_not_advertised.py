@@ -25,7 +25,7 @@ def compare(faces: Faces) -> Iterator[Outcome]:
             continue
         harm, source = label_harm(scene, pool, faces.advertised, key), booted.label_sources[key]
         chosen = source not in (LIVE, WELL_KNOWN) and not joins_later(key) and key not in (BETA_ARCH, BETA_OS)
-        if harm.hurt or told is not None or (chosen and pool.exposure != "never"):
+        if harm.hurt or told is not None or (chosen and not pool.is_fixed):
             yield gap(
                 scene,
                 pool,

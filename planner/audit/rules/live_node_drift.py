@@ -83,10 +83,12 @@ def _fault(
         field=field,
         severity=severity,
         confidence=confidence,
-        message=f"A live node {what}. CA copies that node as the group's template. {consequence(scene, harm, 'now')}".strip(),
+        message=f"A live node {what}. CA copies that node as the group's template. "
+        f"{consequence(scene, harm, 'now')}".strip(),
         hurt=scene.apps.names(harm.hurt),
         evidence=[
-            f"{count} of the {len(pool.group.samples)} nodes that CA may copy, such as {listing(each.node for each in drifted[:3])}"
+            f"{count} of the {len(pool.group.samples)} nodes that CA may copy, such as "
+            f"{listing(each.node for each in drifted[:3])}"
         ],
         remedy="Make the node and the group's launch settings agree."
         + (" Declare a passing taint with --status-taint." if field.startswith("taint/") else ""),

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from planner.analysis.findings import Confidence
 from planner.analysis.prose import amount, listing
 from planner.audit.apps import union
 from planner.audit.harm import Harm, consequence, severity_of
@@ -42,7 +43,7 @@ def _compare(scene: Scene, pool: Pool, machines: dict[str, Machine]) -> Iterator
     harm = Harm(hidden=uneven & ~pool.believed, misled=uneven & pool.believed)
     if not (odd or uneven):
         return
-    confidence = "low" if pool.facts.origin == "nodes" else "high" if odd else "medium"
+    confidence: Confidence = "low" if pool.facts.origin == "nodes" else "high" if odd else "medium"
     # Which type launches is the cloud's choice, so only a pod that CA overlooks is sure to be stranded.
     severity = severity_of(scene, pool, Harm(harm.hidden), "now", confidence)
     smaller = any(
@@ -60,7 +61,8 @@ def _compare(scene: Scene, pool: Pool, machines: dict[str, Machine]) -> Iterator
         field="instanceTypes",
         severity=severity,
         confidence=confidence,
-        message=f"Its instance types differ, but CA takes every new node to be like {seen}. {consequence(scene, harm, 'now')}".strip(),
+        message=f"Its instance types differ, but CA takes every new node to be like {seen}. "
+        f"{consequence(scene, harm, 'now')}".strip(),
         hurt=apps.names(harm.hurt),
         evidence=[
             f"first: {_describe(name, first)}",

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from planner.analysis.findings import Confidence
 from planner.analysis.prose import listing
 from planner.audit.apps import App, union
 from planner.audit.rule import Fault, Outcome, Rule, Unchecked
@@ -50,7 +51,7 @@ def check(scene: Scene) -> Iterator[Outcome]:
         }
         if not (hurt := union(reasons.values())):
             continue
-        confidence = "low" if pool.facts.origin == "nodes" else "high"
+        confidence: Confidence = "low" if pool.facts.origin == "nodes" else "high"
         stuck = tied & ~scene.served_without(pool) & (apps.pending | (~pool.believed if pool.exposure == "now" else 0))
         zones = [each.zone for each in pool.by_zone]
         yield Fault(

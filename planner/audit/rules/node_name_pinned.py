@@ -48,7 +48,8 @@ def check(scene: Scene) -> Iterator[Outcome]:
             field=field,
             severity="error" if gone or app.pending else severity,
             confidence="high",
-            message=f"It is pinned to {listing(names)} by name. {effect}, and a new node never has that name, so CA cannot help.",
+            message=f"It is pinned to {listing(names)} by name. {effect}, and "
+            "a new node never has that name, so CA cannot help.",
             remedy="Select a label of the group, not the name of a node.",
         )
 

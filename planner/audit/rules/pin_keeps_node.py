@@ -2,7 +2,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from planner.analysis.cost import cost_of
-from planner.analysis.prose import listing, plural, refusal
+from planner.analysis.prose import dollars, listing, plural, refusal
 from planner.audit.rule import Fault, Outcome, Rule
 from planner.audit.scene import Scene
 from planner.autoscaler.scale_down import movable_pods, scale_down
@@ -23,10 +23,14 @@ def check(scene: Scene) -> Iterator[Outcome]:
     verdicts = scale_down(world, [])
     staying = [world.hosts[name] for name, kept in verdicts.items() if kept and world.states[name] == "ready"]
     held: defaultdict[tuple[str, WorkloadId], list[tuple[Host, Rejection]]] = defaultdict(list)
+    # A workload that is still growing needs its nodes.
+    growing = {app.id for app in scene.apps.among(scene.apps.pending)}
     for name, kept in verdicts.items():
         host = world.hosts[name]
         shape = kept.shape if kept and kept.reason == "no-place" else None
-        if shape and host.pods.get(shape, 0) <= _FEW_PODS and (pin := _constraint(scene, shape, host, staying)):
+        if shape is None or shape.workload in growing or host.pods.get(shape, 0) > _FEW_PODS:
+            continue
+        if pin := _constraint(scene, shape, host, staying):
             held[host.group, shape.workload].append((host, pin))
 
     for (group, workload), nodes in held.items():
@@ -41,7 +45,7 @@ def check(scene: Scene) -> Iterator[Outcome]:
             severity="warning" if selects else "note",
             confidence="high",
             message=f"It keeps {plural(len(nodes), 'nearly idle node')} of {group} alive with {plural(pods, 'pod')}"
-            + (f", at about ${monthly:,.0f} a month" if monthly else "")
+            + (f", at about {dollars(monthly)} a month" if monthly else "")
             + ". Other nodes have room, but its constraint rules them out.",
             evidence=[f"it {refusal(pin, 'a node with room')}", f"kept: {listing(host.name for host, _ in nodes)}"],
             remedy="If the constraint is no longer needed, remove it or make it a preference.",

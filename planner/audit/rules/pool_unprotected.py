@@ -55,7 +55,8 @@ def _without_taint(scene: Scene, pool: Pool, booted: Booted, expected: set[tuple
         f"{listing(apps.names(strays), 3) or 'Any pod'} can land on its nodes, keep them alive, or make CA buy one.",
         hurt=apps.names(strays),
         evidence=[f"{each} is only a preference, which CA ignores" for each in soft],
-        remedy=f"Give its nodes a taint such as {taint}, advertise it, and let the workloads that belong there tolerate it.",
+        remedy=f"Give its nodes a taint such as {taint}, advertise it, and "
+        "let the workloads that belong there tolerate it.",
     )
 
 

@@ -101,7 +101,8 @@ def _must_surge(app: App, cap: _Cap, unavailable: int) -> bool:
 
 
 _REMEDIES = {
-    "podAntiAffinity": "Use a topology spread constraint, or a preferred anti-affinity, which allow several pods in a domain.",
+    "podAntiAffinity": "Use a topology spread constraint, or a preferred anti-affinity, "
+    "which allow several pods in a domain.",
     "hostPort": "Allow more nodes, let a rollout stop a pod first, or do without the host port.",
     "minDomains": "Lower minDomains, or add a group in another domain.",
 }

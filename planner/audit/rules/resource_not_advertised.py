@@ -19,7 +19,7 @@ def compare(faces: Faces) -> Iterator[Outcome]:
             continue
         harm, source = shortage_harm(scene, pool, faces.advertised, resource), booted.resource_sources[resource]
         # Every node has storage and volume slots that no template mentions. Say so only where they are wanted.
-        if harm.hurt or (told <= 0 and (resource in _GPUS or "/" in resource) and pool.exposure != "never"):
+        if harm.hurt or (told <= 0 and "/" in resource and not pool.is_fixed):
             remedy = f"Advertise the resource in the group's {faces.medium}."
             yield gap(
                 scene,

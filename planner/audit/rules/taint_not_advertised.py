@@ -35,7 +35,8 @@ def compare(faces: Faces) -> Iterator[Outcome]:
             harm,
             advertise(scene, pool, "taint", taint.key, taint_value(taint), remedy),
             field=f"taint/{taint.key}",
-            what=f"Its nodes have the taint {taint}, but CA's template {f'has {listing(told)}' if told else 'lacks it'}.",
+            what=f"Its nodes have the taint {taint}, but CA's template "
+            + (f"has {listing(told)}." if told else "lacks it."),
             evidence=evidence,
             confidence=pool.confidence(source),
             unjudged="warning" if taint.blocks else "note",

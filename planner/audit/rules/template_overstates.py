@@ -49,7 +49,8 @@ def compare(faces: Faces) -> Iterator[Outcome]:
                 field=field,
                 severity="warning" if resource == PODS else "note",
                 confidence=confidence,
-                message=f"{what} From zero, CA orders too few nodes for {listing(hurt, 3)}, and the rest come a boot later.",
+                message=f"{what} From zero, CA orders too few nodes for {listing(hurt, 3)}, "
+                "and the rest come a boot later.",
                 hurt=hurt,
                 evidence=evidence,
                 remedy=fix.remedy,

@@ -20,7 +20,8 @@ _STOCK = (
 def check(scene: Scene) -> Iterator[Outcome]:
     apps = scene.apps
     faces = [face for pool in scene.pools for face in (pool.advertised, *pool.variants) if face]
-    taints = {taint for holder in (*faces, *scene.snapshot.nodes) for taint in holder.taints}
+    faces += [host.template for host in scene.world.hosts.values()]
+    taints = {taint for face in faces for taint in face.taints}
     taints |= {taint for pool in scene.pools if pool.booted for taint in pool.booted.startup_taints}
     holders: defaultdict[Toleration, int] = defaultdict(int)
     for app in apps:
@@ -46,8 +47,8 @@ def check(scene: Scene) -> Iterator[Outcome]:
             field="tolerations",
             severity="warning" if near and not unsure else "note",
             confidence="low" if unsure else "high",
-            message=f"No node or group has a taint that this matches, so it does nothing for {listing(apps.names(hurt), 3)}. "
-            "CA does not make a tainted node to suit it.",
+            message=f"No node or group has a taint that this matches, so it does nothing for "
+            f"{listing(apps.names(hurt), 3)}. CA does not make a tainted node to suit it.",
             hurt=apps.names(hurt),
             evidence=[f"the nearest is {listing(near)}"] if near else [],
             remedy="Correct it, or remove it." if near else "Remove it, or create the group that it was written for.",

@@ -1,0 +1,26 @@
+from typing import Annotated, Literal
+
+from typer import Argument
+
+from caplan import api
+from caplan.commands.options import OUTPUT
+from caplan.commands.output import show
+from caplan.reports.audit import write_rule, write_rule_list
+from caplan.reports.terminal import Page
+from planner.analysis.results import SCHEMA_VERSION
+from planner.audit.results import RuleList
+
+
+def rules(
+    names: Annotated[list[str] | None, Argument(metavar="[RULE]...", help="Rules to explain.")] = None,
+    output: Annotated[Literal["text", "json"], OUTPUT] = "text",
+) -> None:
+    """List the audit's rules, or explain some of them."""
+
+    def write_text(page: Page, listed: RuleList) -> None:
+        if not names:
+            write_rule_list(page, listed.rules)
+        for rule in listed.rules if names else ():
+            write_rule(page, rule)
+
+    show(RuleList(SCHEMA_VERSION, api.rules(names or ())), output, write_text)
