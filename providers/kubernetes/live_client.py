@@ -2,7 +2,7 @@
 
 from threading import Lock
 from typing import TypeVar
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import msgspec
 import urllib3
@@ -46,7 +46,8 @@ class ApiServer:
     def __init__(self, login: Login) -> None:
         self._login = login
         self._host = login.configuration.host
-        self._name = f"The API server at {urlsplit(self._host).netloc.rpartition('@')[2]}"
+        # Not its address, as these messages may end up in a snapshot.
+        self._name = f"The API server of {login.cluster_name}"
         login.configuration.connection_pool_maxsize = PARALLEL_CALLS
         self._connections = RESTClientObject(login.configuration).pool_manager
         self._refreshing = Lock()

@@ -10,6 +10,8 @@ from providers.live import LiveOptions, read_live
 from providers.loading import load_snapshot
 from tests.live_reads.fake_cluster import RECORDINGS
 
+MANUAL = RECORDINGS.parents[1] / "docs" / "snapshot.md"
+
 
 def live(**options):
     return read_live(LiveOptions(**options))
@@ -41,3 +43,8 @@ def facts(snapshot):
     """Without what only a live read knows."""
     groups = tuple(replace(each, members=None) if each.provider == "gce" else each for each in snapshot.groups)
     return replace(snapshot, name="", captured_at=None, missing_kinds=(), prices={}, groups=groups)
+
+
+def documented(language):
+    """The text of the manual's code block in this language."""
+    return MANUAL.read_text().partition(f"```{language}\n")[2].partition("```")[0]

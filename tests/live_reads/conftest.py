@@ -1,5 +1,7 @@
+import gc
 import os
 import socket
+import sys
 
 import pytest
 
@@ -105,3 +107,20 @@ def aws(moto_aws):
     """The account of the recording that `cluster` serves."""
     moto_aws.load(AWS_CASE)
     return moto_aws
+
+
+@pytest.fixture
+def caplan(capfd, monkeypatch, tmp_path):
+    """Runs the command line in this process, where moto and the guards are. Gives the status, stdout and stderr."""
+    from caplan.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["caplan", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capfd.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    thresholds = gc.get_threshold()
+    yield run
+    gc.set_threshold(*thresholds)

@@ -47,6 +47,14 @@ class FakeAws:
             "eks:DescribeNodegroup": lambda asked: cloud[f"nodegroup-{asked['nodegroupName']}"],
         }
 
+    def use_requirements(self, name, requirements):
+        asg = next(each for each in self.asgs if each["AutoScalingGroupName"] == name)
+        overrides = [{"InstanceRequirements": requirements}]
+        policy = {"LaunchTemplateSpecification": asg.pop("LaunchTemplate"), "Overrides": overrides}
+        asg["MixedInstancesPolicy"] = {"LaunchTemplate": policy}
+        image = {"ImageId": self.versions[0]["LaunchTemplateData"]["ImageId"], "Architecture": "x86_64"}
+        self.replies["ec2:DescribeImages"] = {"Images": [{**image, "VirtualizationType": "hvm"}]}
+
     def record(self, params, model, context, **_):
         context["asked"] = f"{model.service_model.service_name}:{model.name}", dict(params)
         self.calls.append(context["asked"])

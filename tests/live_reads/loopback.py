@@ -16,15 +16,16 @@ class Request:
     path: str
     query: dict
     headers: dict
+    body: bytes
 
 
 class _Handler(BaseHTTPRequestHandler):
     def respond(self):
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         url = urlsplit(self.path)
         headers = {name.lower(): value for name, value in self.headers.items()}
         status, body, *more = self.server.fake.handle(
-            Request(self.command, url.path, dict(parse_qsl(url.query)), headers)
+            Request(self.command, url.path, dict(parse_qsl(url.query)), headers, sent)
         )
         if status is None:
             return

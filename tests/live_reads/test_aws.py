@@ -130,14 +130,8 @@ def test_requirements_are_resolved_first_as_the_autoscaler_asks(cluster, aws):
             return {"InstanceTypes": [{"InstanceType": "m5.2xlarge"}]}
         return {"InstanceTypes": [{"InstanceType": "m5.xlarge"}], "NextToken": "more"}
 
-    asg = next(each for each in aws.asgs if each["AutoScalingGroupName"] == "general")
-    policy = {
-        "LaunchTemplateSpecification": asg.pop("LaunchTemplate"),
-        "Overrides": [{"InstanceRequirements": REQUIREMENTS}],
-    }
-    asg["MixedInstancesPolicy"] = {"LaunchTemplate": policy}
-    image = {"ImageId": aws.versions[1]["LaunchTemplateData"]["ImageId"], "Architecture": "x86_64"}
-    aws.replies |= {"ec2:DescribeImages": {"Images": [{**image, "VirtualizationType": "hvm"}]}, RESOLVE: resolve}
+    aws.use_requirements("general", REQUIREMENTS)
+    aws.replies[RESOLVE] = resolve
     assert group(live(), "general").instance_types == ("c5.xlarge", "m5.xlarge", "m5.2xlarge")
     assert aws.asked(RESOLVE)[0]["ArchitectureTypes"] == ["x86_64"]
     aws.fail(RESOLVE, "UnauthorizedOperation", 403)
