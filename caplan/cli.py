@@ -59,6 +59,9 @@ def main() -> None:
     except CaplanError as error:
         complain(f"caplan: {error}")
         sys.exit(3 if isinstance(error, FetchError) else 2)
+    except UnicodeEncodeError:
+        complain("caplan: an argument is not valid UTF-8")
+        sys.exit(2)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)

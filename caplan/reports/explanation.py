@@ -9,7 +9,8 @@ from planner.analysis.results import Explanation
 def write_explanation(page: Page, result: Explanation) -> None:
     write_alerts(page, result.alerts)
     title = f"{result.namespace}/{result.name} ({result.kind}, {result.running} running, {result.pending} pending)"
-    page.text(title, lead=result.verdict.upper(), lead_style=verdict_style(result.verdict), style="bold")
+    state = result.verdict if result.pending else "running" if result.running else "idle"
+    page.text(title, lead=state.upper(), lead_style=verdict_style(result.verdict), style="bold")
     page.text(result.summary, 2)
     if result.fix:
         write_fix(page, result.fix, 2)

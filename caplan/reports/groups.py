@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from caplan.reports.parts import write_assumptions
 from caplan.reports.terminal import Page
 from planner.analysis import prose
+from planner.analysis.booted import WELL_KNOWN
 from planner.analysis.results import FaceReport, GroupReport, GroupsReport
 from planner.model import labels as keys
 from planner.model.quantity import CPU, MEMORY, parse_amount
@@ -42,8 +43,8 @@ def _write_group(page: Page, group: GroupReport) -> None:
     if faces:
         page.table(["", *(face.kind.upper() + "*" * (face.kind == used) for face in faces)], _rows(faces))
     if booted := group.booted:
-        sources = prose.listing(sorted(set(booted.sources.values()) - {"kubelet and cloud"}), 9)
-        page.text(f"Booted, from: {sources}.", 2, style="dim")
+        sources = ", ".join(sorted(set(booted.sources.values()) - {WELL_KNOWN}))
+        page.text(f"Booted facts: {sources}.", 2, style="dim")
         if booted.incomplete:
             page.text(f"It may boot with other labels or taints: {booted.incomplete}.", 2, style="warning")
     if group.model_differences is not None:

@@ -60,7 +60,9 @@ def blocker_text(blocker: Blocker) -> str:
 
 def fix_result(fix: Fix) -> str:
     who = f"{fix.helped} of {fix.pods} pods" if fix.helped < fix.pods else plural(fix.pods, "pod")
-    return f"Simulated: {who} would run, " + (f"with {nodes_by_group(fix.added)}." if fix.added else "on no new node.")
+    return f"Simulated: {who} would run, " + (
+        f"with {nodes_by_group(fix.added)}." if fix.added else "with no further node."
+    )
 
 
 def headroom_text(room: Headroom) -> str:

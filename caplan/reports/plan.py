@@ -77,7 +77,7 @@ def write_troubles(page: Page, workloads: list[WorkloadPlan]) -> None:
         page.text(each.summary, 4)
         # Where the nearest groups would take it, those that refuse it are beside the point.
         near = [group for group in each.groups if group.standing != "refuses"] or each.groups
-        if each.verdict != "limited" or len(near) > 1:
+        if each.verdict not in ("limited", "stranded") or len(near) > 1 or len(near[0].blockers) > 1:
             write_standings(page, near, 4, NEAREST_GROUPS)
         if each.fix:
             write_fix(page, each.fix, 4)
@@ -171,7 +171,7 @@ def _write_scale_down(page: Page, plan: Plan) -> None:
 
 
 def _write_observed(page: Page, plan: Plan) -> None:
-    if not (seen := [each for each in plan.workloads if each.observed_event]):
+    if not (seen := [each for each in plan.workloads if each.observed_event_agrees is not None]):
         return
     page.heading("Against your CA's events")
     agreeing = sum(bool(each.observed_event_agrees) for each in seen)

@@ -1,23 +1,31 @@
 """The scheduler's turn before CA's: new pods meet the nodes that exist."""
 
 from collections import Counter
+from itertools import accumulate
 
 from planner.analysis.scenario import Scenario
 from planner.autoscaler.pending import Waiting, why_ignored
 from planner.autoscaler.world import World
-from planner.model.pods import WorkloadId
 from planner.scheduling.chance import Chance
 from planner.scheduling.scheduler import LARGEST_SAMPLE, SCORES_PER_PASS, Scheduled, arrival_order, schedule
 from planner.scheduling.shape import Demand, Shape
 
+# kubectl applies objects in the order written. Other tools sort them, or apply them side by side.
+_SHARE_IN_WRITTEN_ORDER = 0.75
+# The longest pause between two workloads' first pods, in units of the longest pause between one workload's pods.
+_STAGGER = 8
+
 
 def interleave(new: Demand, chance: Chance) -> list[Shape]:
-    """Controllers work side by side: each starts at its own moment, and makes its pods at its own pace."""
-    clocks: dict[WorkloadId, float] = {}
+    """Controllers work side by side: each starts a little after the last, and makes its pods at its own pace."""
+    workloads = list(dict.fromkeys(shape.workload for shape in new))
+    if len(workloads) < 2:
+        return [shape for shape, count in new.items() for _ in range(count)]
+    if chance.fraction() > _SHARE_IN_WRITTEN_ORDER:
+        workloads = chance.shuffled(workloads)
+    clocks = dict(zip(workloads, accumulate(chance.fraction() * _STAGGER for _ in workloads), strict=True))
     timed = []
     for shape, count in new.items():
-        if shape.workload not in clocks:
-            clocks[shape.workload] = chance.fraction() * 4 * len(new) ** 0.5
         for _ in range(count):
             clocks[shape.workload] += chance.fraction()
             timed.append((clocks[shape.workload], shape))
@@ -44,10 +52,8 @@ class Arrivals:
         """Place what can be placed. The result's pending pods include those that were never tried."""
         retried = {shape: n for shape, n in self._waiting.items() if self._retry and self.can_be_bound(shape)}
         new = {shape: count for shape, count in self.new.items() if self.can_be_bound(shape)}
-        # Pods that already wait are ahead in the queue. A single workload has no order to draw.
-        queue = arrival_order(retried, chance) + (
-            interleave(new, chance) if len(new) > 1 else arrival_order(new, chance)
-        )
+        # Pods that already wait are ahead in the queue.
+        queue = arrival_order(retried, chance) + interleave(new, chance)
         result = schedule(queue, self._world.fits, chance)
         result.pending.update(self._waiting + Counter(self.new) - Counter(retried) - Counter(new))
         return result

@@ -1,7 +1,9 @@
 """The smallest change that lets stuck pods run, found among the nearest groups and checked by simulating it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -18,7 +20,7 @@ from planner.autoscaler.world import World
 from planner.scheduling.rejection import Cause, Rejection
 from planner.scheduling.shape import Demand, Shape
 
-GROUPS_TRIED = 4
+PROPOSALS_TRIED = 4
 # Each trial costs the cluster's nodes plus the pods tried.
 FIX_BUDGET = 40_000
 
@@ -41,8 +43,7 @@ class Fixer:
     def find(self, shape: Shape, stuck: Demand, assessments: list[Assessment]) -> Fix | None:
         """`shape` is the one of the `stuck` shapes that the assessments are about."""
         best: Fix | None = None
-        proposals = (proposal for each in assessments if (proposal := self._propose(shape, each)))
-        for _, proposal in zip(range(GROUPS_TRIED), proposals, strict=False):
+        for proposal in islice(self._distinct_proposals(shape, assessments), PROPOSALS_TRIED):
             if self._spent > FIX_BUDGET:
                 self.out_of_budget = True
                 break
@@ -52,6 +53,15 @@ class Fixer:
             if best and best.helped == best.pods:
                 break
         return best
+
+    def _distinct_proposals(self, shape: Shape, assessments: list[Assessment]) -> Iterator[_Proposal]:
+        seen = set()
+        for each in assessments:
+            if proposal := self._propose(shape, each):
+                key = (*proposal.pod_edits, *proposal.group_edits, each.stop and each.group.name)
+                if key not in seen:
+                    seen.add(key)
+                    yield proposal
 
     def _propose(self, shape: Shape, assessment: Assessment) -> _Proposal | None:
         group, face, booted = assessment.group, assessment.face, assessment.booted

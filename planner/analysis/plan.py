@@ -97,7 +97,10 @@ def simulation_notes(simulation: Simulation) -> Iterator[Gap]:
         )
     if outcome.cut_short:
         yield Gap("The work budget ran out before CA came to rest. It may add a few more nodes.")
-    grown = (simulation.world.groups[name] for name in sorted(simulation.after_boot.added))
+    world = simulation.world
+    if "CSINode" in world.snapshot.missing_kinds and any(shape.volumes.attachments for shape in world.waiting):
+        yield Gap("The dump has no CSINodes, so volume attach limits are not checked.", fetch_command(["CSINode"]))
+    grown = (world.groups[name] for name in sorted(simulation.after_boot.added))
     unread: dict[str, list[str]] = {}
     for group in grown:
         if (booted := simulation.booted.of(group)) and booted.incomplete:

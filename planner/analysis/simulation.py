@@ -23,7 +23,7 @@ Progress = Callable[[str], None]
 
 DEFAULT_REPLAYS, MOST_REPLAYS = 25, 1000
 # In pods placed. Replays stop once another one would take the total past this.
-REPLAY_BUDGET = 900_000
+REPLAY_BUDGET = 600_000
 BOOT_REPLAYS = 5
 BOOT_REPLAYS_UP_TO = 300
 

@@ -6,6 +6,7 @@ from planner.analysis import prose
 from planner.analysis.assumptions import fetch_command
 from planner.analysis.diagnosis import Assessment
 from planner.analysis.results import Verdict
+from planner.autoscaler.group import Group
 from planner.autoscaler.pending import Ignored
 from planner.autoscaler.world import World
 from planner.model.pod_spec import PodSpec
@@ -44,9 +45,22 @@ def unmodelled(shape: Shape, world: World) -> Judgement | None:
         return cannot_tell("it has resource claims, and dynamic resource allocation is not modelled")
     if kinds := sorted(shape.volumes.missing_kinds):
         return cannot_tell(f"its volumes are not in the dump. Add the output of: {fetch_command(kinds)}")
+    by_namespace = (term.match.namespace_selector for term in shape.held_terms if term.weight in (None, 1))
+    if "Namespace" in world.snapshot.missing_kinds and any(each and each.keys for each in by_namespace):
+        return cannot_tell(f"it selects namespaces by label. Add the output of: {fetch_command(['Namespace'])}")
     if "Node" in world.snapshot.missing_kinds:
         return cannot_tell(f"the dump has no nodes. Add the output of: {fetch_command(['Node'])}")
     return None
+
+
+def launch_doubt(groups: list[Group], is_ordered: bool, world: World) -> Judgement | None:
+    """Why the new nodes that a pod is planned on might never come."""
+    if is_ordered and world.snapshot.autoscaler.not_running:
+        return cannot_tell("it needs a new node, and the Cluster Autoscaler is not running")
+    failing = [each.name for each in groups if each.facts.failures or each.never_joined or each.backoff is not None]
+    return (
+        cannot_tell(f"it needs a new node of {prose.listing(failing)}, whose last launches failed") if failing else None
+    )
 
 
 def stuck_judgement(
@@ -61,7 +75,10 @@ def stuck_judgement(
     if judgement := _stranded([each for each in assessments if each.group.name in bought], runaway):
         return judgement
     by_standing = {each.standing: each for each in reversed(assessments)}
-    if each := by_standing.get("unknown"):
+    doubtful = [each for each in assessments if each.doubt]
+    # A doubt about the booted labels alone could at most turn `never` into `hidden`.
+    settled = by_standing.keys() & {"limited", "hidden"}
+    if each := next((each for each in doubtful if not (each.real and settled)), None):
         return cannot_tell(f"group {each.group.name} might take it: {each.doubt}")
     if each := by_standing.get("takes"):
         still = "CA is still ordering nodes after four waves" if runaway else "CA's estimate places none of its pods"

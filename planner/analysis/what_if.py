@@ -198,7 +198,8 @@ def _evict(scenario: Scenario, is_evicted: Callable[[PodSet, Pod], bool]) -> Sce
     for pods in scenario.snapshot.pods:
         evicted = [pod for pod in pods.pods if is_evicted(pods, pod)]
         staying.append(replace(pods, pods=tuple(p for p in pods.pods if not is_evicted(pods, p))) if evicted else pods)
-        again = tuple(Pod(pod.name) for pod in evicted if pod.deleted is None)
+        suffix = "" if pods.kind == "StatefulSet" else "-again"
+        again = tuple(Pod(pod.name + suffix) for pod in evicted if pod.deleted is None)
         if again and not pods.is_daemon and not pods.is_mirror:
             if pods.controller_kind:
                 arriving.append(replace(pods, pods=again))

@@ -9,7 +9,14 @@ from planner.analysis.fixes import Fixer
 from planner.analysis.results import WorkloadPlan
 from planner.analysis.simulation import Simulation
 from planner.analysis.standings import standing_of
-from planner.analysis.verdicts import VERDICT_ORDER, Judgement, ignored_judgement, stuck_judgement, unmodelled
+from planner.analysis.verdicts import (
+    VERDICT_ORDER,
+    Judgement,
+    ignored_judgement,
+    launch_doubt,
+    stuck_judgement,
+    unmodelled,
+)
 from planner.autoscaler.events import events_at_rest
 from planner.autoscaler.fleet import Fleet
 from planner.model.pods import WorkloadId
@@ -27,6 +34,9 @@ class WorkloadPlanner:
         self._simulation, self._world = simulation, simulation.world
         self._groups_listed = groups_listed
         self._fixer = Fixer(simulation.world, simulation.booted, simulation.after_boot.fleet)
+        self._booted_hosts = set(simulation.after_boot.fleet.booted)
+        # CA's message counts every group, so it cannot be told while one is not fully known.
+        self._events_are_known = bool(self._world.groups) and not any(g.facts.unknown for g in self._world.managed)
         self._observed = {(event.namespace, event.pod): event for event in self._world.snapshot.events}
         self.shapes: dict[WorkloadId, list[Shape]] = {}
         for shape in dict.fromkeys([*self._world.waiting, *simulation.typical.pending, *simulation.after_boot.pending]):
@@ -45,7 +55,7 @@ class WorkloadPlanner:
     def _plans(self, wanted: dict[WorkloadId, list[Shape]]) -> list[WorkloadPlan]:
         simulation, world = self._simulation, self._world
         with simulation.before_boot():
-            self._events = events_at_rest(world, simulation.typical.outcome)
+            self._events = events_at_rest(world, simulation.typical.outcome) if self._events_are_known else {}
             running = [shapes[0] for shapes in wanted.values() if not self._stuck(shapes)]
             affordable = len(running) * len(world.groups) <= STANDINGS_BUDGET
             self._at_first = assess(world, simulation.booted, Fleet.of(world), running if affordable else [])
@@ -67,7 +77,7 @@ class WorkloadPlanner:
         worst = min(counted, key=lambda shape: VERDICT_ORDER.index(counted[shape].verdict))
         assessments = self._assessments.get(worst, [])
         fix = None
-        if assessments and counted[worst].verdict != "unknown":
+        if assessments and not unmodelled(worst, world):
             stuck = {shape: after_boot.pending[shape] for shape in self._stuck(shapes)}
             fix = self._fixer.find(worst, stuck, assessments)
         shown, listed = (worst, assessments) if assessments else (shapes[0], self._at_first.get(shapes[0], []))
@@ -87,7 +97,7 @@ class WorkloadPlanner:
             ],
             fix=fix,
             observed_event=observed.message if observed else None,
-            observed_event_agrees=_agrees(observed, event) if observed else None,
+            observed_event_agrees=_agrees(observed, event) if observed and self._events_are_known else None,
         )
 
     def _judge(self, shape: Shape) -> Judgement | None:
@@ -110,10 +120,12 @@ class WorkloadPlanner:
     def _runs(self, shape: Shape, bought: set[str]) -> Judgement:
         simulation = self._simulation
         first, homes = simulation.typical.outcome, simulation.world.cluster.where.get(shape, {})
-        new = set(simulation.after_boot.fleet.booted)
-        groups = prose.listing(sorted({host.group for host in homes if host in new}))
+        names = sorted({host.group for host in homes if host in self._booted_hosts})
+        groups = prose.listing(names)
         if not groups:
             return Judgement("fits", "It fits on nodes that exist.")
+        if doubt := launch_doubt([self._world.groups[name] for name in names], bool(bought), self._world):
+            return doubt
         if first.unhelped[shape]:
             return Judgement("scale-up", f"CA sees no room for all of it at first, but it runs on {groups} after boot.")
         if bought or (shape in first.lacked_room and first.added):
@@ -130,7 +142,7 @@ class WorkloadPlanner:
 
 
 def _listed(assessments: list[Assessment], fixed_with: str | None, most: int | None) -> list[Assessment]:
-    return [each for n, each in enumerate(assessments) if most is None or n < most or each.group.name == fixed_with]
+    return sorted(assessments, key=lambda each: each.group.name != fixed_with)[:most]
 
 
 def _agrees(observed: AutoscalerEvent, predicted: str | None) -> bool:

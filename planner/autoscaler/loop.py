@@ -24,7 +24,7 @@ MOST_ROUNDS = 5_000
 # Up to this many pods, every loop packs the upcoming nodes afresh, as CA does. Above it, only a loop that
 # follows an idle one does, and the others build on the packing before them.
 EXACT_UP_TO = 300
-REPACKED_PODS_BUDGET = 250_000
+REPACKED_PODS_BUDGET = 400_000
 
 
 @dataclass(frozen=True)
@@ -99,12 +99,13 @@ class _Run:
         outcome = self._outcome
         kinds = max((len({each.template.node_class for each in deck}) for deck in self._decks.values()), default=1)
         idle_loops = max(IDLE_LOOPS, min(kinds, MOST_FACES_TRIED)) if self._pods else 1
-        idle = repacks = 0
+        idle = repacks = work = 0
         while idle < idle_loops:
             self._repack(repacks)
             repacks += 1
+            work += max(self._pods, len(self._packing.upcoming))
             idle = 0 if self._order_rounds() else idle + 1
-            outcome.cut_short = len(outcome.rounds) >= MOST_ROUNDS or repacks * self._pods > REPACKED_PODS_BUDGET
+            outcome.cut_short = len(outcome.rounds) >= MOST_ROUNDS or work > REPACKED_PODS_BUDGET
             if outcome.cut_short and not idle and not outcome.approximate:
                 self._repack(repacks)
             # Where members differ, a pod is helped if some loop finds room for it.
@@ -113,7 +114,7 @@ class _Run:
                 self._record()
             if outcome.cut_short:
                 break
-        outcome.work = repacks * self._pods + self._survey.pods_estimated
+        outcome.work = work + self._survey.pods_estimated
         return outcome
 
     def _repack(self, turn: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from planner.model.labels import HOSTNAME
 from planner.scheduling.hosts import Host, NodeTest, Template
 from planner.scheduling.shape import Shape
 from planner.scheduling.tallies import Tallies, Tally
@@ -22,6 +23,7 @@ class Cluster:
         # Each bucket with a host that stands for it, in the order in which the classes appeared.
         self._buckets: list[tuple[Host, Bucket]] = []
         self._passing: dict[NodeTest, tuple[int, list[Bucket]]] = {}
+        self._domains: dict[tuple[NodeTest, str], tuple[int, dict[str | None, list[Bucket]]]] = {}
         self._residents: set[Shape] = set()
         self._resident_feeds: dict[Template, tuple[int, list[Tally]]] = {}
         self._journal: Changes = []
@@ -79,6 +81,20 @@ class Cluster:
             passed += [bucket for example, bucket in self._buckets[tried:] if test.passes(example)]
             self._passing[test] = len(self._buckets), passed
         return [bucket for bucket in passed if bucket]
+
+    def domain_count(self, test: NodeTest, key: str) -> int:
+        """How many values a label has among the hosts that pass a test."""
+        if key == HOSTNAME:
+            return sum(map(len, self.passing(test)))
+        if test.per_node:
+            return len({host.label(key) for batch in self.passing(test) for host in batch})
+        tried, domains = self._domains.get((test, key)) or (0, {})
+        if tried < len(self._buckets):
+            for example, bucket in self._buckets[tried:]:
+                if test.passes(example):
+                    domains.setdefault(example.label(key), []).append(bucket)
+            self._domains[test, key] = len(self._buckets), domains
+        return sum(map(any, domains.values()))
 
     def _apply(self, shape: Shape | None, host: Host, count: int) -> None:
         if shape is None:

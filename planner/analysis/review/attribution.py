@@ -61,6 +61,7 @@ class Attribution:
         self._scenario, self._homes = scenario, homes
         self._bills: dict[Hashable, list[Bill]] = {}
         self._spent = 0
+        self._ran_out = False
         self.notes: list[Gap] = []
 
     def reports(self, progress: Progress) -> list[ConstraintReport]:
@@ -78,7 +79,7 @@ class Attribution:
                     lines = self._narrowed(lines, together)
                     measured |= dict.fromkeys(lines, together)
                     partners |= {line: [other for other in lines if other != line] for line in lines}
-        if self._spent > TRIAL_BUDGET:
+        if self._ran_out:
             self.notes.append(Gap("The work budget ran out before every constraint was tried.", "review fewer files"))
         return [self._report(line, measured[line], partners.get(line, [])) for line in self._lines]
 
@@ -119,7 +120,10 @@ class Attribution:
     def _measure(self, lines: list[Line]) -> _Measured:
         owners = tuple(dict.fromkeys(line.workload for line in lines))
         idle = any(key.kind != "DaemonSet" and not self._as_written[key] for key in owners)
-        if self._spent > TRIAL_BUDGET or idle or (not self._together and any(k.kind == "DaemonSet" for k in owners)):
+        self._ran_out |= (
+            over := self._spent + self._trial_cost(sum(self._replicas[key] for key in owners)) > TRIAL_BUDGET
+        )
+        if over or idle or (not self._together and any(k.kind == "DaemonSet" for k in owners)):
             return _Measured("skipped", monthly=None)
         deployed = tuple(self._declared) if self._together else owners
         kept, dropped = self._replayed(deployed, []), self._replayed(deployed, lines)

@@ -14,7 +14,7 @@ from planner.scheduling.shape import Shape
 
 # Each rule's summary and remedy.
 REVIEW_RULES = {
-    "pods-cannot-run": ("The change leaves pods without a node.", "Apply the fix that comes with the finding."),
+    "pods-cannot-run": ("The change leaves pods without a node.", "Change the pod or a group, or lift the limit."),
     "pods-preempted": ("The change evicts running pods.", "Lower the new pods' priority if that is not meant."),
     "constraint-buys-node": ("A constraint costs nodes on this cluster.", "Remove the constraint if it is not needed."),
     "quota-exceeded": ("A ResourceQuota would refuse pods.", "Raise the quota, or lower the requests or replicas."),
@@ -87,18 +87,15 @@ def stuck_findings(plan: Plan, baseline: Simulation, declared: dict[WorkloadId, 
         if each.severity is None or not (worse or key in declared):
             continue
         stuck = f"{prose.plural(each.still_pending, 'pod')} would stay pending" if each.still_pending else "not certain"
-        daemons_stuck = each.kind == "DaemonSet" and each.still_pending
         yield finding(
             "pods-cannot-run",
-            "warning" if daemons_stuck else each.severity,
+            "warning" if each.verdict == "ignored" and each.still_pending else each.severity,
             key,
             f"{key}: {stuck} ({each.verdict}). {each.summary}",
             confidence="low" if each.verdict == "unknown" else "high" if plan.determined else "medium",
             location=declared[key].location if key in declared else None,
             evidence=[f"{group.group}: {blocker.message}" for group in each.groups[:2] for blocker in group.blockers],
-            remedy=f"{prose.sentence(prose.listing(each.fix.steps, 9))}"
-            if each.fix
-            else "See `caplan review -o text`.",
+            remedy=f"{prose.sentence(prose.listing(each.fix.steps, 9))}" if each.fix else "",
         )
     evicted = {str(shape.workload) for shape in baseline.after_boot.preempted}
     for name, count in plan.preempted.items():

@@ -85,11 +85,7 @@ class _Skew:
         tally, cluster = self._tally, self._cluster
         if self._domains_at != cluster.host_changes:
             self._domains_at, self._minimum_at = cluster.host_changes, -1
-            batches = cluster.passing(self._nodes)
-            if tally.key == HOSTNAME:
-                self._domains = sum(map(len, batches))
-            else:
-                self._domains = len({next(iter(batch)).label(tally.key) for batch in batches})
+            self._domains = cluster.domain_count(self._nodes, tally.key)
         if self._minimum_at != tally.changes:
             self._minimum_at = tally.changes
             has_empty_domain = len(tally.counts) < max(self._domains, self._constraint.min_domains)
