@@ -22,7 +22,7 @@ _TOOLS = {
     "terraform": ("Terraform", "hcl"),
     "eksctl": ("eksctl", "yaml"),
     "kube-env": ("kube-env", ""),
-    "flag": ("CA flag", ""),
+    "flag": ("Flag", ""),
     "yaml": ("YAML", "yaml"),
 }
 

@@ -4,10 +4,12 @@ A set of apps is an integer with one bit for each, so that comparing two faces o
 operations however many workloads there are.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate
 from operator import or_
 
 from planner.autoscaler.pending import is_expendable
@@ -167,6 +169,8 @@ class Apps:
         self._selecting: dict[Hashable, AppSet] = {}
         self._tolerating: dict[Taint, AppSet] = {}
         self._fitting: dict[int, AppSet] = {}
+        # By resource: the requests, negated and in order, and for each n the apps with the n largest.
+        self._asking: dict[str, tuple[list[int], list[AppSet]]] = {}
         self._stacking: dict[int, AppSet] = {}
 
     def __iter__(self) -> Iterator[App]:
@@ -215,7 +219,12 @@ class Apps:
         return self._fitting[free]
 
     def asking_more(self, resource: str, than: int) -> AppSet:
-        return union(members for shape, members in self.by_requests if shape.requests.amount(resource) > max(0, than))
+        if resource not in self._asking:
+            ranked = sorted((-shape.requests.amount(resource), members) for shape, members in self.by_requests)
+            largest = [0, *accumulate((members for _, members in ranked), or_)]
+            self._asking[resource] = [negated for negated, _ in ranked], largest
+        negated_amounts, largest = self._asking[resource]
+        return largest[bisect_left(negated_amounts, -max(0, than))]
 
     def stacking_more(self, than: int) -> AppSet:
         """Those that would put more pods than this on one node, given room."""

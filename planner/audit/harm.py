@@ -90,17 +90,19 @@ def gap(
     evidence: Sequence[str],
     confidence: Confidence,
     unjudged: Severity = "warning",
+    exposure: Exposure | None = None,
 ) -> Fault:
     """A fault in what a group advertises. `unjudged` is its severity where there are no workloads to judge by."""
-    severity = severity_of(scene, pool, harm, pool.exposure, confidence)
-    if not scene.knows_workloads and pool.exposure != "never":
+    exposure = exposure or pool.exposure
+    severity = severity_of(scene, pool, harm, exposure, confidence)
+    if not scene.knows_workloads and exposure != "never":
         severity = unjudged
     return Fault(
         subject=pool,
         field=field,
         severity=severity,
         confidence=confidence,
-        message=f"{what} {consequence(scene, harm, pool.exposure)}".strip(),
+        message=f"{what} {consequence(scene, harm, exposure)}".strip(),
         hurt=scene.apps.names(harm.hurt),
         evidence=evidence,
         remedy=fix.remedy,

@@ -136,18 +136,17 @@ class Pool:
 
     def is_temporary(self, taint: Taint) -> bool:
         """Whether something removes the taint once a node is up."""
-        if is_agent_taint(taint) or _SOUNDS_TEMPORARY.search(taint.key):
+        if is_agent_taint(taint):
             return True
         ready = [node for node in self.group.nodes if self._world.states[node.name] == "ready"]
+        if any(taint in node.taints for node in ready):
+            return False
+        if _SOUNDS_TEMPORARY.search(taint.key):
+            return True
+        # Every live node has lost it, and a DaemonSet expects it: that agent is what removes it.
         declared = self.facts.origin == "cloud" and self.facts.boot is not None and taint in self.facts.boot.taints
-        return (
-            declared
-            and bool(ready)
-            and not any(taint in node.taints for node in ready)
-            and any(
-                each.key == taint.key for daemon in self._world.faces.daemons for each in daemon.pods.spec.tolerations
-            )
-        )
+        expected = (each.key for daemon in self._world.faces.daemons for each in daemon.pods.spec.tolerations)
+        return declared and bool(ready) and taint.key in expected
 
     def _variant(self, zone: str | None = None, instance_type: str | None = None) -> Booted | None:
         booted = self._faces.of(self.group, zone, instance_type)

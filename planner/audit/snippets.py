@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from planner.analysis.findings import Snippet
-from planner.model.groups import NodeGroup
+from planner.model.groups import ManagedGroup, NodeGroup
 from planner.model.record import Labels
 from planner.model.taints import Taint
 
@@ -16,15 +16,18 @@ _PLAIN_YAML = re.compile(r"[A-Za-z][\w./-]*", re.ASCII)
 _YAML_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 
 
+def _quoted(text: str) -> str:
+    """In double quotes and in ASCII, with the escapes that YAML and HCL share."""
+    marked = re.sub(r'["\\]', r"\\\g<0>", text)
+    return '"' + "".join(char if " " <= char <= "~" else f"\\U{ord(char):08x}" for char in marked) + '"'
+
+
 def yaml_text(text: str) -> str:
-    return text if _PLAIN_YAML.fullmatch(text) and text.lower() not in _YAML_WORDS else json.dumps(text)
+    return text if _PLAIN_YAML.fullmatch(text) and text.lower() not in _YAML_WORDS else _quoted(text)
 
 
 def hcl_text(text: str) -> str:
-    escaped = "".join(
-        char if " " <= char <= "~" else f"\\U{ord(char):08x}" for char in re.sub(r'["\\]', r"\\\g<0>", text)
-    )
-    return '"' + escaped.replace("${", "$${").replace("%{", "%%{") + '"'
+    return _quoted(text).replace("${", "$${").replace("%{", "%%{")
 
 
 def command(words: str, options: Mapping[str, object]) -> str:
@@ -89,6 +92,38 @@ def eksctl_tags(name: str, add: Labels, remove: Sequence[str], *, stop_propagati
     lines += ["propagateASGTags: false"] * stop_propagating
     lines += ["tags:", *(f"  {yaml_text(key)}: {yaml_text(value)}" for key, value in add.items())] if add else []
     return Snippet("eksctl", "\n".join(lines))
+
+
+def booting_with(group: NodeGroup, region: str, mark: Taint | tuple[str, str]) -> Snippet:
+    """Gives new nodes a NoSchedule taint or a label."""
+    is_taint = isinstance(mark, Taint)
+    key, value = (mark.key, mark.value) if isinstance(mark, Taint) else mark
+    if group.origin == "eksctl":
+        name, text = yaml_text(key), yaml_text(value)
+        return Snippet(
+            "eksctl",
+            f"taints:\n- {{key: {name}, value: {text}, effect: NoSchedule}}"
+            if is_taint
+            else f"labels:\n  {name}: {text}",
+        )
+    if group.managed and group.origin == "terraform":
+        name, text = hcl_text(key), hcl_text(value)
+        taint = f'taint {{\n  key    = {name}\n  value  = {text}\n  effect = "NO_SCHEDULE"\n}}'
+        return Snippet("terraform", taint if is_taint else f"labels = {{ {name} = {text} }}")
+    if group.managed:
+        change: Mapping[str, object] = (
+            {"taints": {"addOrUpdateTaints": [{"key": key, "value": value, "effect": "NO_SCHEDULE"}]}}
+            if is_taint
+            else {"labels": {"addOrUpdateLabels": {key: value}}}
+        )
+        return node_group_update(group.managed, region, change)
+    setting = flag("register-with-taints", str(mark)) if is_taint else flag("node-labels", f"{key}={value}")
+    return Snippet("flag", f"# Among the kubelet's flags\n{setting.text}")
+
+
+def node_group_update(managed: ManagedGroup, region: str, change: Mapping[str, object]) -> Snippet:
+    options = {"region": region, "cluster-name": managed.cluster, "nodegroup-name": managed.name, **change}
+    return Snippet("aws", command("aws eks update-nodegroup-config", options))
 
 
 def kube_env(variable: str, items: Mapping[str, str]) -> list[Snippet]:

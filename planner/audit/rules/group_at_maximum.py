@@ -63,9 +63,8 @@ def _raised(scene: Scene, pool: Pool, most: int) -> list[Snippet]:
             if facts.origin == "eksctl"
             else Snippet("terraform", f"max_size = {most}")
         ]
-    if managed := facts.managed:
-        options = {"cluster-name": managed.cluster, "nodegroup-name": managed.name, "scaling-config": f"maxSize={most}"}
-        return [Snippet("aws", snippets.command("aws eks update-nodegroup-config", {"region": region, **options}))]
+    if facts.managed:
+        return [snippets.node_group_update(facts.managed, region, {"scaling-config": {"maxSize": most}})]
     options = {"region": region, "auto-scaling-group-name": facts.name, "max-size": str(most)}
     return [Snippet("aws", snippets.command("aws autoscaling update-auto-scaling-group", options))]
 

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from planner.analysis.booted import Booted
@@ -5,6 +6,7 @@ from planner.analysis.prose import listing
 from planner.audit.pools import Pool
 from planner.audit.rule import Fault, Outcome, Rule, Unchecked
 from planner.audit.scene import Scene
+from planner.audit.snippets import booting_with
 from planner.model.labels import ACCELERATOR_LABELS
 from planner.model.quantity import GPU
 from planner.model.taints import Taint
@@ -57,6 +59,7 @@ def _without_taint(scene: Scene, pool: Pool, booted: Booted, expected: set[tuple
         evidence=[f"{each} is only a preference, which CA ignores" for each in soft],
         remedy=f"Give its nodes a taint such as {taint}, advertise it, and "
         "let the workloads that belong there tolerate it.",
+        snippets=[] if pool.facts.pool else [booting_with(pool.facts, scene.snapshot.region, taint)],
     )
 
 
@@ -74,7 +77,14 @@ def _without_accelerator_label(scene: Scene, pool: Pool, booted: Booted) -> Iter
         "may buy another for the same pod.",
         hurt=scene.apps.names(users),
         remedy=f"Give its nodes the label {label}, with the GPU's type as its value, and advertise it.",
+        snippets=[booting_with(pool.facts, scene.snapshot.region, (label, _gpu_type(scene, pool, booted)))],
     )
+
+
+def _gpu_type(scene: Scene, pool: Pool, booted: Booted) -> str:
+    machine = scene.snapshot.machines.get(booted.instance_type)
+    model = f"nvidia {machine.gpu_model if machine else ''}"
+    return next(iter(pool.facts.accelerators), "-".join(re.findall("[a-z0-9]+", model.lower())))
 
 
 RULE = Rule(

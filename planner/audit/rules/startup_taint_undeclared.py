@@ -1,6 +1,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from planner.analysis.booted import is_agent_taint
+from planner.analysis.findings import Confidence
 from planner.analysis.prose import listing
 from planner.analysis.results import SEVERITIES, Severity
 from planner.audit import snippets
@@ -34,13 +36,15 @@ def _exposure(pool: Pool, taint: Taint) -> Exposure:
 
 def _fault(scene: Scene, key: str, pools: dict[Pool, Taint]) -> Fault:
     apps, flags_known = scene.apps, "flags" not in scene.lacking
+    known_agent = is_agent_taint(Taint(key))
+    confidence: Confidence = "low" if not flags_known else "high" if known_agent else "medium"
     hurt, blind = 0, []
     severities: list[Severity] = ["warning"]
     for pool, taint in pools.items():
         harm = Harm(hidden=pool.takes & ~apps.tolerating([taint]) & apps.scalable)
         hurt |= harm.hurt
         blind += [pool.name] * (_exposure(pool, taint) == "now")
-        severities.append(severity_of(scene, pool, harm, _exposure(pool, taint), "high" if flags_known else "low"))
+        severities.append(severity_of(scene, pool, harm, _exposure(pool, taint), confidence))
     effect = (
         f"It will not grow {listing(blind)} for a pod that does not tolerate it."
         if blind
@@ -51,8 +55,9 @@ def _fault(scene: Scene, key: str, pools: dict[Pool, Taint]) -> Fault:
         pool=next(iter(pools)) if len(pools) == 1 else None,
         field=f"startup-taint/{key}",
         severity=max(severities, key=SEVERITIES.index),
-        confidence="high" if flags_known else "low",
-        message=f"The taint {key} goes once a node is up, but CA takes it for permanent. {effect}",
+        confidence=confidence,
+        message=f"The taint {key} {'goes' if known_agent else 'seems to go'} once a node is up, but CA takes it for "
+        f"permanent. {effect}",
         hurt=apps.names(hurt),
         evidence=[
             f"on {listing(pool.name for pool in pools)}",

@@ -39,8 +39,18 @@ def compare(faces: Faces) -> Iterator[Outcome]:
         beyond_machine = told.allocatable[resource] > real.capacity.amount(resource) * 1.1
         fix, field = _fix(faces, resource), f"resources/{resource}"
         if misled or (resource not in crowded and faces.is_stated(resource) and beyond_machine):
+            # CA adds to its copy of a live node each advertised resource that the node lacks.
+            copied = source is None and any(each.allocatable.amount(resource) for each in pool.samples)
             yield gap(
-                scene, pool, Harm(misled=misled), fix, field=field, what=what, evidence=evidence, confidence=confidence
+                scene,
+                pool,
+                Harm(misled=misled),
+                fix,
+                field=field,
+                what=what,
+                evidence=evidence,
+                confidence=confidence,
+                exposure="now" if copied and not pool.is_fixed else None,
             )
         elif resource in crowded:
             hurt = apps.names(crowded[resource])

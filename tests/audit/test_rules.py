@@ -1,0 +1,116 @@
+import pkgutil
+import runpy
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+import planner.audit.rules
+from planner.audit.engine import audit
+from planner.audit.options import AuditOptions
+from planner.audit.rules import RULES
+from providers.loading import load_snapshot
+from tests.audit.builders import app, cluster, findings, group, groups_alone, only, pods, sound
+from tests.audit.examples import FIRES, FIRING, FIRING_IDS, POOL, QUIET, TAINT, picky, site, unread, untagged, web
+
+ROOT = Path(__file__).parents[2]
+EKSCTL = ROOT.parent / "shared" / "outside" / "eksctl"
+
+
+@pytest.mark.parametrize(("rule", "severity", "snapshot"), FIRING, ids=FIRING_IDS)
+def test_rule_fires(rule, severity, snapshot):
+    finding = only(snapshot, rule)
+    assert finding.severity == severity
+    assert finding.message.endswith(".") and finding.remedy.endswith(".")
+
+
+@pytest.mark.parametrize(("rule", "index"), [(rule, index) for rule in QUIET for index in range(len(QUIET[rule]))])
+def test_rule_keeps_quiet(rule, index):
+    assert findings(QUIET[rule][index], rule) == []
+
+
+def test_every_rule_is_listed_and_has_both_kinds_of_example():
+    files = {module.name.replace("_", "-") for module in pkgutil.iter_modules(planner.audit.rules.__path__)}
+    assert sorted(rule.id for rule in RULES) == sorted(files) == sorted(FIRES) == sorted(QUIET)
+    assert all(rule.summary and rule.rationale and rule.remedy for rule in RULES)
+
+
+def test_the_reference_page_is_current():
+    generator = runpy.run_path(str(ROOT / "tools" / "generate_rule_docs.py"))
+    assert generator["PAGE"].read_text(encoding="utf-8") == generator["render"](), "run tools/generate_rule_docs.py"
+
+
+def test_a_finding_names_only_those_it_hurts_pending_first():
+    waiting = app("waiting", nodeSelector=POOL)
+    too_big = app("too-big", nodeSelector=POOL, requests={"cpu": "64", "memory": "1Gi"})
+    finding = only(cluster(untagged, picky, app("other"), too_big, waiting, pods(waiting, "")))
+    assert (finding.group, finding.workloads) == ("web", ["shop/waiting", "shop/site"])
+
+
+def test_a_finished_job_is_not_hurt():
+    assert only(cluster(untagged, app(kind="Job", nodeSelector=POOL, fields={"inactive": True}))).severity == "note"
+
+
+def test_one_cause_gives_one_finding_unless_its_rule_is_off():
+    snapshot = cluster(group(taints=[TAINT], tags={"taint/team": "ml"}), site)
+    assert only(snapshot).rule == "tag-malformed"
+    assert [each.rule for each in audit(snapshot, AuditOptions(ignore=("tag-malformed",))).findings] == [
+        "taint-not-advertised"
+    ]
+
+
+def test_a_toleration_that_many_workloads_share_gives_one_finding():
+    assert len(only(cluster(web, *(app(f"a{number}", tolerates=[TAINT]) for number in range(5)))).workloads) == 5
+
+
+def test_confidence_follows_the_source():
+    assert only(cluster(untagged, picky)).confidence == "high"
+    assert only(cluster(web, app(requests={"cpu": "1", "memory": "15500Mi"}))).confidence == "medium"
+    # The estimate is 14,665 MiB, and may be 1% out.
+    close_call = only(cluster(web, app(requests={"cpu": "1", "memory": "14700Mi"})))
+    assert (close_call.severity, close_call.confidence) == ("warning", "low")
+
+
+def test_rules_that_lack_data_are_listed():
+    skipped = audit(groups_alone(group("odd", boot=unread), sound())).skipped
+    by_rule = {rule: each for each in skipped for rule in each.rules}
+    assert (by_rule["label-not-real"].groups, by_rule["label-not-real"].reason) == (["odd"], unread.incomplete)
+    assert by_rule["requests-missing"].groups == [] and "--cluster" in by_rule["requests-missing"].reason
+    assert audit(cluster(web, site)).skipped == []
+
+
+def test_the_order_of_the_input_does_not_matter():
+    snapshot = cluster(untagged, group("ml", taints=[TAINT]), picky, app("b", nodeSelector=POOL), app("c", requests={}))
+    assert audit(snapshot) == audit(replace(snapshot, groups=snapshot.groups[::-1], workloads=snapshot.workloads[::-1]))
+
+
+@pytest.mark.parametrize(
+    ("case", "errors"),
+    [
+        ("tags-label-missing-at-zero", {"label-not-advertised"}),
+        ("tags-taint-key-repeated", {"tag-malformed"}),
+        ("tags-live-label-added-by-hand", {"live-node-drift"}),
+        ("volume-multi-zone-group", {"multi-zone-group"}),
+        ("gce-hints-drift", {"taint-not-advertised"}),
+        ("volume-zone-picks-group", set()),
+        ("gce-from-zero", set()),
+        ("field-boot-taint-declared", set()),
+    ],
+)
+def test_errors_on_recorded_clusters(case, errors):
+    folder = ROOT / "tests" / "recordings" / case
+    found = findings(load_snapshot([folder / "cluster.json.gz"], [folder / "cloud"]))
+    assert {each.rule for each in found if each.severity == "error"} == errors
+
+
+@pytest.mark.skipif(not EKSCTL.is_dir(), reason="eksctl's examples are not here")
+def test_the_faults_of_a_published_eksctl_config():
+    found = findings(load_snapshot([], [EKSCTL / "23-kubeflow-spot-instance.yaml"]))
+    assert {(each.rule, each.group, each.field) for each in found} >= {
+        ("label-not-advertised", "ng-1", "label/node-class"),
+        ("label-not-advertised", "ng-2", "label/node-class"),
+        ("label-not-real", "ng-1", "label/lifecycle"),
+        ("group-at-maximum", "ng-2", "maxSize"),
+        ("pool-unprotected", "4-gpu-spot-p3-8xlarge", "taints"),
+    }
+    assert all(each.location.line > 1 for each in found)
