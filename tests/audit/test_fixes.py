@@ -173,3 +173,29 @@ def test_yaml_and_hcl_keep_any_text_as_text(text):
 
 def test_kube_env_has_no_fix_for_text_that_it_cannot_hold():
     assert snippets.kube_env("node_labels", {"a": "b;os=windows"}) == []
+
+
+KEY_PARTS = [
+    "label/",
+    "taint/",
+    "resources/",
+    "autoscaling-options/",
+    "Labels/",
+    "taints/",
+    "pool",
+    "team",
+    "memory",
+    " ",
+    "/",
+    "_",
+]
+VALUE_PARTS = ["batch", "ml", ":", "NoSchedule", "no_execute", "=", " ", "16", "Gi", "GB", "%", "-", "d", "İ"]
+
+
+@settings(max_examples=150)
+@given(*(st.lists(st.sampled_from(parts), max_size=4).map("".join) for parts in (KEY_PARTS, VALUE_PARTS)))
+def test_the_fix_for_any_malformed_tag_leaves_no_malformed_tag(key, value):
+    facts = group(labels=POOL, taints=["team=ml:NoSchedule"], tags={key: value})
+    for finding in findings(groups_alone(facts), "tag-malformed"):
+        facts = after_aws(facts, finding.snippets[0].text)
+    assert findings(groups_alone(facts), "tag-malformed") == []
