@@ -17,7 +17,13 @@ from benchmarks import generate
 ROOT = Path(__file__).resolve().parent.parent
 LARGE = ROOT / "benchmarks" / "large"
 RUNS = 3
-_TIME_JSON = "import sys,gzip,json,time; b=gzip.open(sys.argv[1]).read(); t=time.perf_counter(); json.loads(b); print(time.perf_counter()-t)"
+_TIME_JSON = """
+import gzip, json, sys, time
+content = gzip.open(sys.argv[1]).read()
+start = time.perf_counter()
+parsed = json.loads(content)
+print(time.perf_counter() - start)
+"""
 
 
 class Timing(NamedTuple):

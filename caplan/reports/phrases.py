@@ -6,9 +6,12 @@ from planner.analysis.prose import dollars, listing, plural
 from planner.analysis.results import Blocker, Cost, Fix, GroupPlan, Headroom, Plan
 from planner.analysis.review.results import ClusterReview
 
+_GROUPS_NAMED = 8
+
 
 def nodes_by_group(added: Mapping[str, int]) -> str:
-    return ", ".join(f"{name} {count:+d}" for name, count in added.items()) or "nothing"
+    shown = [f"{name} {count:+d}" for name, count in added.items()]
+    return (", ".join(shown) if len(shown) <= _GROUPS_NAMED else listing(shown, _GROUPS_NAMED)) or "nothing"
 
 
 def pods_by_workload(pods: Mapping[str, int], most: int = 4) -> str:
@@ -66,6 +69,8 @@ def fix_result(fix: Fix) -> str:
 
 
 def headroom_text(room: Headroom) -> str:
+    if not room.replicas:
+        return f"No more replicas of {room.namespace}/{room.name} can run."
     more = f"{'At least ' if room.at_least else ''}{plural(room.replicas, 'more replica')}"
     grown = f", the rest with {nodes_by_group(room.added)}" if room.added else ""
     return f"{more} of {room.namespace}/{room.name} can run: {room.on_existing_nodes} on nodes already planned{grown}."
@@ -73,12 +78,11 @@ def headroom_text(room: Headroom) -> str:
 
 def review_headline(cluster: ClusterReview) -> str:
     delta = cluster.delta
-    bought = sum(count for count in delta.added.values() if count > 0)
     parts = [
         f"{verb} {plural(count, 'node')}"
         for verb, count in (
-            ("buys", bought),
-            ("spares", bought - sum(delta.added.values())),
+            ("buys", delta.new_nodes),
+            ("spares", max(0, -sum(delta.added.values()))),
             ("releases", len(delta.released_nodes)),
             ("keeps in use", len(delta.retained_nodes)),
             ("removes", len(delta.removed_nodes)),

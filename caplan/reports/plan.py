@@ -100,7 +100,8 @@ def _write_rounds(page: Page, plan: Plan) -> None:
     autoscaler = plan.autoscaler
     page.heading(f"Why these groups (CA {autoscaler.version}, expander {','.join(autoscaler.expanders)})")
     for number, done in enumerate(plan.rounds[:ROUNDS_SHOWN], 1):
-        page.text(f"{phrases.nodes_by_group(done.added)}: {done.reason}.", 2, lead=f"{number}.")
+        whom = f" for {listing(done.workloads, 3)}" if done.workloads else ""
+        page.text(f"{phrases.nodes_by_group(done.added)}{whom}: {done.reason}.", 2, lead=f"{number}.")
         if losers := _other_losers(done):
             page.text(f"Also lost: {losers}.", 5, style="dim")
     if len(plan.rounds) > ROUNDS_SHOWN:
@@ -109,9 +110,11 @@ def _write_rounds(page: Page, plan: Plan) -> None:
 
 def _other_losers(done: RoundReport) -> str:
     """The reason names the runner-up already."""
-    losers = [option for option in done.options if option.result in option.scores][1:]
+    losers = [option for option in done.options if option.is_rival and option.result in option.scores][1:]
     shown = [f"{each.group} ({score_text(each.result, each.scores[each.result])})" for each in losers]
-    return ", ".join(shown + [f"{done.options_left_out} more"] * bool(shown and done.options_left_out))
+    return ", ".join(
+        shown + [f"{done.options_left_out} more"] * bool(shown and done.options_left_out and done.options[-1].is_rival)
+    )
 
 
 def _write_chance(page: Page, plan: Plan) -> None:

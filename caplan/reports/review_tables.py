@@ -70,7 +70,7 @@ def delta_lines(cluster: ClusterReview) -> Iterator[str]:
         yield f"{held.node} stays: {held.message}."
     if delta.peak:
         nodes = plural(delta.peak.nodes, "new node") if delta.peak.nodes else "no new node"
-        yield f"At its peak the rolling update runs {plural(delta.peak.surge_pods, 'extra pod')}, and needs {nodes}."
+        yield f"At its peak a rolling update runs {plural(delta.peak.surge_pods, 'extra pod')}, and needs {nodes}."
     if not delta.determined and delta.range[0] == delta.range[1]:
         yield "Chance decides some details, such as which group grows."
 

@@ -27,16 +27,20 @@ class Constraint:
     text: str
     # False for a preference, and for a toleration.
     restricts: bool = True
+    # The label values that it pins the pod to.
+    values: tuple[str, ...] = ()
 
 
 def constraints_of(spec: PodSpec) -> Iterator[Constraint]:
     for key, value in spec.node_selector.items():
-        yield Constraint("node-selector", ("nodeSelector", key), key, f"nodeSelector {key}={value}")
+        yield Constraint("node-selector", ("nodeSelector", key), key, f"nodeSelector {key}={value}", values=(value,))
     if required := spec.affinity.node_affinity.required:
         terms = required.node_selector_terms
         if len(terms) == 1 and terms[0].match_expressions and not terms[0].match_fields:
             for index, each in enumerate(terms[0].match_expressions):
-                yield Constraint("node-affinity", (*_EXPRESSIONS, index), each.key, f"node affinity {each}")
+                yield Constraint(
+                    "node-affinity", (*_EXPRESSIONS, index), each.key, f"node affinity {each}", values=each.values
+                )
         else:
             # Terms are alternatives, so dropping one alone would tighten the rule.
             key = next((each.key for term in terms for each in term.match_expressions), "")

@@ -17,12 +17,14 @@ from planner.analysis.results import Fix
 from planner.analysis.trials import deploy
 from planner.autoscaler.fleet import Fleet
 from planner.autoscaler.world import World
+from planner.model.labels import ZONE_LABELS
 from planner.scheduling.rejection import Cause, Rejection
 from planner.scheduling.shape import Demand, Shape
 
 PROPOSALS_TRIED = 4
 # Each trial costs the cluster's nodes plus the pods tried.
 FIX_BUDGET = 40_000
+_ZONAL = (Cause.VOLUME_AFFINITY, Cause.VOLUME_ZONE)
 
 
 @dataclass
@@ -69,6 +71,9 @@ class Fixer:
             return None
         proposal = _Proposal(assessment)
         believed = {(each.cause, each.subject): each for each in assessment.believed or ()}
+        if (zone := _zone_of_volumes(shape)) and assessment.real and all(r.cause in _ZONAL for r in assessment.real):
+            added = group_edits.add_group_like(group, zone, booted.instance_type, self._world)
+            return _Proposal(assessment, group_edits={added.text: added})
         for each in assessment.real or ():
             tightest = _tightest(each, believed.pop((each.cause, each.subject), None))
             estimated = booted.resource_sources.get(each.subject) == ESTIMATED
@@ -80,7 +85,7 @@ class Fixer:
                 return None
             proposal.group_edits[found.text] = found
         for each in believed.values():
-            if revealed := group_edits.reveal(each, group, face, booted):
+            if revealed := group_edits.reveal(each, group, face, booted, self._world):
                 proposal.group_edits[revealed.text] = revealed
             elif edit := pod_edit(each, shape, face.template, estimated=False):
                 proposal.pod_edits[edit.text] = edit
@@ -122,6 +127,16 @@ class Fixer:
                 world = world.reconfigured(snapshot)
                 booted = BootedFaces(world)
             return world, deploy(world, booted, self._fleet, pods)
+
+
+def _zone_of_volumes(shape: Shape) -> str | None:
+    for _, volume in shape.volumes.bound:
+        terms = volume.node_affinity.node_selector_terms if volume.node_affinity else ()
+        labels = {each.key: each.values[0] for term in terms for each in term.match_expressions if each.values}
+        for key, zones in (volume.labels | labels).items():
+            if key in ZONE_LABELS:
+                return zones.split("__")[0]
+    return None
 
 
 def _tightest(real: Rejection, believed: Rejection | None) -> Rejection:

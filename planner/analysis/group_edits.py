@@ -99,12 +99,12 @@ def discover(group: Group, world: World) -> GroupEdit | None:
     return GroupEdit(f"run CA with {flag}", lambda snapshot: with_flag(snapshot, flag))
 
 
-def reveal(rejection: Rejection, group: Group, face: Face, booted: Booted) -> GroupEdit | None:
+def reveal(rejection: Rejection, group: Group, face: Face, booted: Booted, world: World) -> GroupEdit | None:
     """Make CA's template agree with the booted node on the point where only the template refuses."""
     facts, real = group.facts, booted.template
     other_type = face.kind == "advertised" and booted.instance_type != facts.instance_types[0]
     if other_type or booted.zone != face.template.labels.get(ZONE, booted.zone):
-        return _split_off(group, booted)
+        return add_group_like(group, booted.zone, booted.instance_type, world)
     if face.kind == "sampled" and rejection.taint:
         return _untaint(face.node, rejection.taint.key)
     if face.kind != "advertised" and rejection.subject in face.template.allocatable:
@@ -157,18 +157,14 @@ def _untaint(node_name: str, key: str) -> GroupEdit:
     return GroupEdit(text, cleaned)
 
 
-def _split_off(group: Group, booted: Booted) -> GroupEdit:
+def add_group_like(group: Group, zone: str, instance_type: str, world: World) -> GroupEdit:
+    name = f"a new group in {zone}"
+
     def added(snapshot: Snapshot) -> Snapshot:
         original = next(each for each in snapshot.groups if each.name == group.name)
-        copy = replace(
-            original,
-            name=f"{group.name} (copy)",
-            zones=(booted.zone,),
-            instance_types=(booted.instance_type,),
-            min_size=0,
-            target=0,
-            members=None,
-        )
-        return replace(snapshot, groups=(*snapshot.groups, copy))
+        copy = replace(original, name=name, zones=(zone,), instance_types=(instance_type,), target=0, members=None)
+        snapshot = replace(snapshot, groups=(*snapshot.groups, replace(copy, min_size=0)))
+        listed = f"--nodes=0:{group.membership.max_size or MAX_GROUP_SIZE}:{name}"
+        return snapshot if world.discovery.is_assumed else with_flag(snapshot, listed)
 
-    return GroupEdit(f"add a group like {group.name} with only {booted.instance_type} in {booted.zone}", added)
+    return GroupEdit(f"add a group like {group.name}, of {instance_type} in {zone} alone", added)

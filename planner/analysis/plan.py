@@ -1,7 +1,7 @@
 """A simulation, summed up as a `Plan`."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from planner.analysis import prose
 from planner.analysis.assumptions import alerts, assumptions, fetch_command
@@ -13,11 +13,11 @@ from planner.analysis.results import (
     Alternative,
     AutoscalerReport,
     ChanceReport,
-    Counts,
     GroupPlan,
     KeptNode,
     NewNode,
     Plan,
+    by_workload,
     counts,
 )
 from planner.analysis.rounds import round_report
@@ -30,13 +30,6 @@ from planner.model.snapshot import Gap
 from planner.scheduling.shape import Shape
 
 GROUPS_LISTED = 30
-
-
-def by_workload(pods: Mapping[Shape, int]) -> Counts:
-    counted: Counter[str] = Counter()
-    for shape, count in pods.items():
-        counted[str(shape.workload)] += count
-    return counts(counted)
 
 
 def nodes_to_remove(simulation: Simulation) -> dict[str, Kept | None]:

@@ -1,11 +1,13 @@
 """What `simulate`, `explain` and `groups` answer. These records are the JSON output and the Python API's results."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Literal
 
 from planner.model.record import Labels, Record
 from planner.model.snapshot import Gap
 from planner.model.taints import Taint
+from planner.scheduling.shape import Shape
 
 SCHEMA_VERSION = 1
 Severity = Literal["note", "warning", "error"]
@@ -27,6 +29,13 @@ Counts = dict[str, int]
 
 def counts(counted: Mapping[str, int]) -> Counts:
     return {name: count for name, count in sorted(counted.items()) if count}
+
+
+def by_workload(pods: Mapping[Shape, int]) -> Counts:
+    counted: Counter[str] = Counter()
+    for shape, count in pods.items():
+        counted[str(shape.workload)] += count
+    return counts(counted)
 
 
 class Blocker(Record, frozen=True):
@@ -113,12 +122,16 @@ class OptionScore(Record, frozen=True):
     scores: dict[str, float | None]
     # won; tied, where chance chose another; or the expander that dropped it.
     result: str
+    # It would take some of the winner's pods. Any other option gets its turn in a later loop.
+    is_rival: bool
 
 
 class RoundReport(Record, frozen=True):
     """One loop of CA that ordered something."""
 
     added: Counts
+    # The pods that the winner was chosen for, by namespace/name.
+    workloads: Counts
     # The best options, the winner first. Empty where the round only raised a group to its minimum.
     options: list[OptionScore]
     options_left_out: int

@@ -1,7 +1,10 @@
 """CA's rounds as they are reported: each option's score, and why the winner won."""
 
+import math
+from itertools import islice
+
 from planner.analysis import prose
-from planner.analysis.results import OptionScore, RoundReport
+from planner.analysis.results import OptionScore, RoundReport, by_workload, counts
 from planner.autoscaler.loop import Round
 from planner.autoscaler.option import Option
 
@@ -21,21 +24,20 @@ def score_text(expander: str, score: float | None) -> str:
 
 
 def round_report(done: Round, expanders: tuple[str, ...]) -> RoundReport:
-    added = dict(sorted(done.orders.items()))
+    added = counts(done.orders)
     if done.winner is None or done.narrowed is None:
-        return RoundReport(added, [], 0, "it is below its minimum, which CA is told to enforce")
+        return RoundReport(added, {}, [], 0, "it is below its minimum, which CA is told to enforce")
     winner, dropped = done.winner, done.narrowed.dropped_by
-    tied = [option for option in done.narrowed.survivors if option is not winner]
 
     def closeness(option: Option) -> tuple[int, float]:
         ours, theirs = winner.scores[dropped[option]], option.scores[dropped[option]]
-        return -expanders.index(dropped[option]), abs(
-            ours - theirs
-        ) if ours is not None and theirs is not None else 1e18
+        return -expanders.index(dropped[option]), math.inf if ours is None or theirs is None else abs(ours - theirs)
 
-    losers = sorted(dropped, key=closeness)
-    reason = _reason(winner, tied, losers[0] if losers else None, dropped, shared=list(added) != [winner.group.name])
-    results = {winner: "won"} | dict.fromkeys(tied, "tied") | {option: dropped[option] for option in losers}
+    results = {option: "tied" for option in done.narrowed.survivors if option is not winner}
+    results |= {option: dropped[option] for option in sorted(dropped, key=closeness)}
+    # An option for other pods has not lost: its turn comes in a later loop.
+    rivals = {option: result for option, result in results.items() if not winner.pods.keys().isdisjoint(option.pods)}
+    ranked = {winner: "won"} | rivals | results
     shown = [
         OptionScore(
             option.group.name,
@@ -43,23 +45,21 @@ def round_report(done: Round, expanders: tuple[str, ...]) -> RoundReport:
             sum(option.pods.values()),
             {name: None if score is None else round(score, 4) for name, score in option.scores.items()},
             result,
+            is_rival=option in rivals,
         )
-        for option, result in list(results.items())[:OPTIONS_SHOWN]
+        for option, result in islice(ranked.items(), OPTIONS_SHOWN)
     ]
-    return RoundReport(added, shown, len(results) - len(shown), reason)
+    reason = _reason(winner, rivals, shared=list(added) != [winner.group.name])
+    return RoundReport(added, by_workload(winner.pods), shown, len(ranked) - len(shown), reason)
 
 
-def _reason(
-    winner: Option, tied: list[Option], runner_up: Option | None, dropped: dict[Option, str], *, shared: bool
-) -> str:
-    clauses = []
-    if runner_up:
-        expander = dropped[runner_up]
+def _reason(winner: Option, rivals: dict[Option, str], *, shared: bool) -> str:
+    name, clauses = winner.group.name, []
+    for runner_up, expander in islice(((each, by) for each, by in rivals.items() if by != "tied"), 1):
         ours, theirs = (score_text(expander, option.scores[expander]) for option in (winner, runner_up))
-        clauses.append(f"{expander} chose {winner.group.name} ({ours}) over {runner_up.group.name} ({theirs})")
-    if tied:
-        others = prose.listing(option.group.name for option in tied)
-        clauses.append(f"{winner.group.name} tied with {others}, and chance picks the winner")
-    if not clauses:
-        clauses.append(f"only {winner.group.name} can take the pods")
+        clauses.append(f"{expander} chose {name} ({ours}) over {runner_up.group.name} ({theirs})")
+    if tied := [option.group.name for option, result in rivals.items() if result == "tied"]:
+        clauses.append(f"{name} tied with {prose.listing(tied)}, and chance picks the winner")
+    if not rivals:
+        clauses.append(f"only {name} can take them")
     return "; ".join(clauses + ["similar groups share the nodes"] * shared)

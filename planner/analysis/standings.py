@@ -34,8 +34,19 @@ def near_miss_toleration(rejection: Rejection, shape: Shape) -> Toleration | Non
     """The pod's toleration that was probably written for this taint."""
     if rejection.taint is None:
         return None
-    by_key = {each.key: each for each in shape.spec.tolerations if not each.key.startswith("node.kubernetes.io/")}
-    return by_key.get(rejection.taint.key) or by_key.get(closest(rejection.taint.key, by_key, cutoff=0.8) or "-")
+    taint = rejection.taint
+
+    def is_near(written: str, real: str) -> bool:
+        return written == real or bool(closest(written, [real], cutoff=0.8))
+
+    def is_slip(own: Toleration) -> bool:
+        # `dedicated=ml` for a value of `ml`, and a missing value, are slips. Another team's value is not.
+        same_value = (
+            own.operator == "Exists" or not own.value or not taint.value or taint.value.endswith(f"={own.value}")
+        )
+        return is_near(own.key, taint.key) and (same_value or is_near(own.value, taint.value))
+
+    return next(filter(is_slip, shape.spec.tolerations), None)
 
 
 def _blocker(

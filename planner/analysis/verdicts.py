@@ -10,6 +10,7 @@ from planner.autoscaler.group import Group
 from planner.autoscaler.pending import Ignored
 from planner.autoscaler.world import World
 from planner.model.pod_spec import PodSpec
+from planner.model.quantity import PODS
 from planner.scheduling.rejection import EVERYWHERE, Cause
 from planner.scheduling.shape import Shape
 
@@ -53,10 +54,8 @@ def unmodelled(shape: Shape, world: World) -> Judgement | None:
     return None
 
 
-def launch_doubt(groups: list[Group], is_ordered: bool, world: World) -> Judgement | None:
+def launch_doubt(groups: list[Group]) -> Judgement | None:
     """Why the new nodes that a pod is planned on might never come."""
-    if is_ordered and world.snapshot.autoscaler.not_running:
-        return cannot_tell("it needs a new node, and the Cluster Autoscaler is not running")
     failing = [each.name for each in groups if each.facts.failures or each.never_joined or each.backoff is not None]
     return (
         cannot_tell(f"it needs a new node of {prose.listing(failing)}, whose last launches failed") if failing else None
@@ -122,5 +121,7 @@ def _never(assessments: list[Assessment]) -> str:
         ]
         if first.cause is Cause.RESOURCE and all(same):
             roomiest = max((each for each in same if each), key=lambda each: each.available)
+            if roomiest.available <= 0 and first.subject != PODS:
+                return f"No group can take it: it asks for {first.subject}, and no node has any to give."
             return f"No group can take it: {prose.refusal(roomiest, 'the largest node')}."
     return "No new node of any group can take it."

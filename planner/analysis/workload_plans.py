@@ -124,7 +124,7 @@ class WorkloadPlanner:
         groups = prose.listing(names)
         if not groups:
             return Judgement("fits", "It fits on nodes that exist.")
-        if doubt := launch_doubt([self._world.groups[name] for name in names], bool(bought), self._world):
+        if doubt := launch_doubt([self._world.groups[name] for name in names]):
             return doubt
         if first.unhelped[shape]:
             return Judgement("scale-up", f"CA sees no room for all of it at first, but it runs on {groups} after boot.")

@@ -163,8 +163,8 @@ def canonical(value: T) -> T:
             # The order of a group's tags decides which of two wins.
             fields[name] = default if own is default or own == default else own if name == "tags" else canonical(own)
         result = type(value)(**fields)
-    elif type(value) is dict:
-        result = {key: canonical(value[key]) for key in sorted(value)}
-    elif type(value) is tuple and value and type(value[0]) is not Pod:
-        result = tuple(map(canonical, value))
+    elif type(result) is dict:
+        result = {key: canonical(result[key]) for key in sorted(result)}
+    elif type(result) is tuple and result and type(result[0]) is not Pod:
+        result = tuple(map(canonical, result))
     return result  # type: ignore[no-any-return]

@@ -1,12 +1,18 @@
 """What CA last said about each pod."""
 
 from datetime import datetime
+from typing import Literal
 
 from msgspec import field
 
 from planner.model.snapshot import AutoscalerEvent
 from providers.kubernetes.decoding import Time, Wire
 from providers.kubernetes.inventory import Inventory
+
+_REASONS: dict[str, Literal["TriggeredScaleUp", "NotTriggerScaleUp"]] = {
+    "TriggeredScaleUp": "TriggeredScaleUp",
+    "NotTriggerScaleUp": "NotTriggerScaleUp",
+}
 
 
 class _Reference(Wire):
@@ -46,10 +52,10 @@ def read_events(inventory: Inventory) -> tuple[AutoscalerEvent, ...]:
         time = max(filter(None, times), default=each.meta.creation_timestamp)
         inventory.saw(time)
         about = event.involved_object or event.regarding
-        if about and about.kind == "Pod" and event.reason in ("TriggeredScaleUp", "NotTriggerScaleUp"):
+        if about and about.kind == "Pod" and (reason := _REASONS.get(event.reason)):
             namespace = about.namespace or each.meta.namespace
             if _is_current(namespace, about.name, time, inventory):
-                events.append(AutoscalerEvent(namespace, about.name, event.reason, event.message or event.note, time))
+                events.append(AutoscalerEvent(namespace, about.name, reason, event.message or event.note, time))
     events.sort(key=lambda event: event.time.timestamp() if event.time else 0)
     newest = {(event.namespace, event.pod): event for event in events}
     return tuple(newest[key] for key in sorted(newest))

@@ -63,10 +63,10 @@ def misplaced_fields(kind: str, data: dict[str, Any], spec: PodSpec, written: di
         elif "volumes" in path[:1] and (meant := closest(key, unused, cutoff=0.9)):
             yield (*at, *path), _misspelt(meant)
         else:
-            value: Any = written
+            held: Any = written
             for step in path:
-                value = value[step]
-            yield from _strays((*at, *path), value)
+                held = held[step]
+            yield from _strays((*at, *path), held)
 
 
 def _strays(path: FieldPath, value: Any, *, nested: bool = False) -> Slips:

@@ -20,7 +20,7 @@ def _outline(record: type[Record], **typed: tuple[Any, Any]) -> Any:
     return msgspec.defstruct(f"{record.__name__}Outline", fields, rename=names, omit_defaults=True, gc=False)
 
 
-_CONTAINERS = (list[_outline(Container)], [])  # type: ignore[misc]
+_CONTAINERS: tuple[Any, Any] = (list[_outline(Container)], [])  # type: ignore[misc]
 _VolumeOutline = _outline(Volume)
 _SpecOutline = _outline(
     PodSpec,

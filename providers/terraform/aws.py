@@ -141,7 +141,8 @@ class _Reader:
         if is_open:
             named = self._configuration.named(resource, attribute)
             zones = [each.after.text("availability_zone") if each.after else "" for each in named]
-        unknown = {fact: why for fact, why in group.unknown.items() if fact != "zones"}
+        unknown = dict(group.unknown)
+        unknown.pop("zones", None)
         if not zones or not all(zones):
             zones, unknown["zones"] = [], UNTIL_APPLY if moved or is_open else _NO_SUBNETS
         return replace(group, zones=tuple(sorted(set(zones))), unknown=unknown)

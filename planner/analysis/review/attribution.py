@@ -26,6 +26,7 @@ from planner.model.snapshot import Gap
 from planner.scheduling.shape import Demand
 
 REPLAYS = 5
+_MOST_NARROWED = 6
 # A trial costs the pods that it places, times the nodes scored for each, plus the cluster's nodes.
 TRIAL_BUDGET = 1_500_000
 
@@ -145,7 +146,7 @@ class Attribution:
 
     def _narrowed(self, lines: list[Line], together: _Measured) -> list[Line]:
         """Leave out the constraints that have no part in the effect."""
-        for line in list(lines) if len(lines) > 2 else ():
+        for line in list(lines) if 2 < len(lines) <= _MOST_NARROWED else ():
             fewer = [other for other in lines if other != line]
             if len(fewer) > 1 and self._measure(fewer) == together:
                 lines = fewer
@@ -204,11 +205,11 @@ def _subject(line: Line) -> str:
 
 
 # Ways in which constraints can cover for each other, narrowest first: a workload's constraints on one key, all of a
-# workload's constraints, and those of every workload on one key.
+# workload's constraints, and the same pin in several workloads.
 _OVERLAPS: tuple[Callable[[Line], Hashable], ...] = (
     lambda line: (line.workload, _subject(line)),
     lambda line: line.workload,
-    _subject,
+    lambda line: (_subject(line), line.constraint.values or line.workload),
 )
 
 

@@ -167,7 +167,7 @@ def admission_findings(simulation: Simulation, declared: dict[WorkloadId, Declar
 
 def gate_findings(cluster: str, delta: Delta, max_nodes: int | None, max_monthly: float | None) -> Iterator[Finding]:
     subject = f"cluster/{cluster}"
-    if max_nodes is not None and (new := sum(n for n in delta.added.values() if n > 0)) > max_nodes:
+    if max_nodes is not None and (new := delta.new_nodes) > max_nodes:
         message = f"The change adds {prose.plural(new, 'node')}; --max-new-nodes is {max_nodes}."
         yield finding("too-many-nodes", "error", subject, message, confidence="high" if delta.determined else "medium")
     if max_monthly is None:

@@ -130,16 +130,16 @@ def _delta(baseline: Simulation, simulation: Simulation, plan: Plan, unpinned: s
     net.subtract(old_nodes[name].group for name in released)
     net.update(old_nodes[name].group for name in retained)
     # A group that keeps its target replaces the nodes that it loses, so only a smaller target is a saving.
-    for name, group in baseline.world.groups.items():
-        net[name] -= group.target
-    for name, group in simulation.world.groups.items():
-        net[name] += group.target
+    resized = Counter({name: group.target for name, group in simulation.world.groups.items()})
+    resized.subtract({name: group.target for name, group in baseline.world.groups.items()})
+    net.update(resized)
     spreads = [
         [replay.outcome.added.total() - each.typical.outcome.added.total() for replay in each.replays]
         for each in (simulation, baseline)
     ]
     return Delta(
         counts(added),
+        counts(resized),
         released,
         retained,
         sorted(old_nodes.keys() - new_nodes.keys()),

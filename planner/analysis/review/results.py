@@ -42,6 +42,8 @@ class Delta(Record, frozen=True):
 
     # By group. Negative where the cluster would add nodes and, with the change, does not.
     added: Counts
+    # Target sizes that the change sets itself, as when it creates or deletes a group.
+    resized: Counts
     # Nodes that CA can remove only with the change, only without it, and that are gone with their group or zone.
     released_nodes: list[str]
     retained_nodes: list[str]
@@ -54,6 +56,11 @@ class Delta(Record, frozen=True):
     determined: bool
     cost: Cost
     peak: Peak | None = None
+
+    @property
+    def new_nodes(self) -> int:
+        """Nodes that come in place of others that CA would have added are not new."""
+        return max(0, sum(self.added.values())) + sum(count for count in self.resized.values() if count > 0)
 
 
 class GroupChange(Record, frozen=True):
