@@ -1,0 +1,5 @@
+"""`simulate`, `review` and `audit` as one self-contained page each."""
+
+from caplan.reports.html.page import render
+
+__all__ = ["render"]
