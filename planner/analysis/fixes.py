@@ -1,8 +1,8 @@
 """The smallest change that lets stuck pods run, found among the nearest groups and checked by simulating it."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import islice
 
 from msgspec.structs import replace
@@ -114,15 +114,22 @@ class Fixer:
     def _try(self, pod_edits: list[PodEdit], edits: list[GroupEdit], stuck: Demand) -> tuple[World, AfterBoot]:
         world, booted, snapshot = self._world, self._booted, self._world.snapshot
         self._spent += len(world.cluster.hosts) + sum(stuck.values())
-        pods: Counter[Shape] = Counter()
-        for shape, count in stuck.items():
-            spec = shape.spec
-            for edit in pod_edits:
-                spec = edit.apply(spec)
-            pods[Shape(replace(shape.pods, spec=spec), world.compiler, pod_name=shape.pod_name)] = count
-        for each in edits:
-            snapshot = each.apply(snapshot)
+
+        def edited(shape: Shape) -> Shape:
+            spec = reduce(lambda spec, edit: edit.apply(spec), pod_edits, shape.spec)
+            return Shape(replace(shape.pods, spec=spec), world.compiler, pod_name=shape.pod_name)
+
+        pods = {edited(shape): count for shape, count in stuck.items()}
+        snapshot = reduce(lambda snapshot, edit: edit.apply(snapshot), edits, snapshot)
+        workload = next(iter(stuck)).workload
         with world.cluster.fork():
+            # The replicas that have a node change too, or their old anti-affinity would still repel the others.
+            for shape, hosts in list(world.cluster.where.items()) if pod_edits else ():
+                if shape.workload == workload and hosts and shape.held_terms:
+                    twin = edited(shape)
+                    for host, count in list(hosts.items()):
+                        world.cluster.evict(shape, host, count)
+                        world.cluster.place(twin, host, count)
             if edits:
                 world = world.reconfigured(snapshot)
                 booted = BootedFaces(world)
