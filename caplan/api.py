@@ -21,7 +21,7 @@ from planner.autoscaler.settings import with_overrides
 from planner.model import record
 from planner.model.errors import InputError
 from planner.model.snapshot import Snapshot
-from providers.catalogue import find_machine
+from providers.catalogue import find_machine, other_sizes
 from providers.files import read_documents
 from providers.groups import with_groups
 from providers.loading import load_change, load_snapshot
@@ -61,7 +61,9 @@ def simulate(
     progress: Progress = silent,
 ) -> Plan:
     """What CA will do for the pending pods, and what happens once the nodes have booted."""
-    return build_plan(Simulation(_altered(what_if, Scenario(snapshot)), _checked(replays), progress), headroom)
+    return build_plan(
+        Simulation(_altered(what_if, Scenario(_with_other_sizes(snapshot))), _checked(replays), progress), headroom
+    )
 
 
 def explain(
@@ -73,7 +75,7 @@ def explain(
     progress: Progress = silent,
 ) -> Explanation:
     """What stands between a pod or workload, named `[NAMESPACE/][KIND/]NAME`, and each group."""
-    return explaining.explain(snapshot, workload, namespace, _checked(replays), progress)
+    return explaining.explain(_with_other_sizes(snapshot), workload, namespace, _checked(replays), progress)
 
 
 def groups(snapshot: Snapshot) -> GroupsReport:
@@ -115,7 +117,7 @@ def review(
     change = load_change(_listed(files), namespace)
     settings = ReviewSettings(partial(_altered, what_if), headroom, _checked(replays), progress)
     reviews = []
-    for before in clusters:
+    for before in map(_with_other_sizes, clusters):
         after = with_prices(with_groups(before, change.groups)) if change.groups else before
         reviewed = review_cluster(before, after, change.manifests, settings)
         findings = [*checks.gate_findings(before.name, reviewed.delta, max_new_nodes, max_monthly_cost)]
@@ -135,6 +137,13 @@ def _checked(replays: int | None) -> int | None:
     if replays is not None and not 1 <= replays <= MOST_REPLAYS:
         raise InputError(f"--replays {replays}: expected 1 to {MOST_REPLAYS}")
     return replays
+
+
+def _with_other_sizes(snapshot: Snapshot) -> Snapshot:
+    """So that the planner can offer a larger type to a pod that is too large."""
+    types = {(group.provider, name) for group in snapshot.groups for name in group.instance_types[:1]}
+    sizes = {name: machine for each in sorted(types) for name, machine in other_sizes(*each).items()}
+    return replace(snapshot, machines=sizes | snapshot.machines)
 
 
 def _altered(what_if: WhatIf | None, scenario: Scenario) -> Scenario:

@@ -67,7 +67,7 @@ def load_snapshot(
     return snapshot if snapshot.name else msgspec.structs.replace(snapshot, name=_name_of((*cluster, *groups)[0]))
 
 
-def snapshot_from_documents(documents: Iterable[Document]) -> Snapshot:
+def snapshot_from_documents(documents: Iterable[Document], adjust: Adjust = _unchanged) -> Snapshot:
     """The same for a live read. A document's data is parsed JSON, or the bytes of one page of an API list."""
     with _collector_paused():
         sorter = _Sorter()
@@ -76,7 +76,7 @@ def snapshot_from_documents(documents: Iterable[Document]) -> Snapshot:
                 sorter.add(_parsed_page(document), page=True)
             else:
                 sorter.add(document)
-        return sorter.snapshot([])
+        return sorter.snapshot([], adjust)
 
 
 def load_change(paths: Sequence[str | Path], namespace: str = "default") -> Change:
@@ -138,7 +138,7 @@ class _Sorter:
             raise InputError(f"{self._saved[0]} and {source} are different snapshots. Give one of them.")
         self._saved = source, snapshot
 
-    def snapshot(self, more_groups: list[Document], adjust: Adjust = _unchanged) -> Snapshot:
+    def snapshot(self, more_groups: list[Document], adjust: Adjust) -> Snapshot:
         saved = self._saved[1] if self._saved else None
         if self._has_objects or self._snapshotz:
             dump = read_cluster(self._inventory, self._snapshotz)

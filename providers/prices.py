@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
 import msgspec
@@ -75,14 +75,21 @@ def _hourly(entries: Fields, name: str) -> float:
     return hourly
 
 
-def _bundled(snapshot: Snapshot, known: dict[str, Price]) -> dict[str, Price]:
+def _beyond_list_price(snapshot: Snapshot, known: Collection[str]) -> tuple[list[NodeGroup], set[str]]:
+    """The groups that cost more than their type, and their types: a price under such a name would reach them too."""
     windows_nodes = [node for node in snapshot.nodes if node.labels.get(OS) == "windows"]
     windows_groups = {node.group for node in windows_nodes}
     dearer = [group for group in snapshot.groups if group.name in windows_groups or _costs_extra(group)]
-    # A price under a type's name would reach every group of that type.
     barred = {name for group in dearer if group.name not in known for name in group.instance_types}
-    barred |= {node_type(node) for node in windows_nodes if not node.group}
+    return dearer, barred | {node_type(node) for node in windows_nodes if not node.group}
 
+
+def types_at_list_price(snapshot: Snapshot, types: set[str]) -> list[str]:
+    return sorted(types - _beyond_list_price(snapshot, ())[1] - {""})
+
+
+def _bundled(snapshot: Snapshot, known: dict[str, Price]) -> dict[str, Price]:
+    dearer, barred = _beyond_list_price(snapshot, known)
     used: dict[str, Provider] = {
         node_type(node): "gce" if node.provider_id.startswith("gce:") else "aws" for node in snapshot.nodes
     }

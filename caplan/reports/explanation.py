@@ -19,9 +19,9 @@ def write_explanation(page: Page, result: Explanation) -> None:
     page.text(
         ", ".join(f"{name} {amount}" for name, amount in result.requests.items()) or "nothing", 2, lead="Requests:"
     )
-    refusing = ", ".join(f"{count} for {cause}" for cause, count in result.nodes_refusing.items())
+    refusing = ", ".join(f"{count} on {cause.replace('-', ' ')}" for cause, count in result.nodes_refusing.items())
     room = f"{result.nodes_with_room} of {plural(result.nodes_with_room + sum(result.nodes_refusing.values()), 'node')}"
-    page.text(f"on {room} now" + (f". Refused by {refusing}." if refusing else "."), 2, lead="Room:")
+    page.text(f"on {room} now" + (f". The others fail: {refusing}." if refusing else "."), 2, lead="Room:")
     if result.event:
         page.text(result.event, 2, lead="CA would say:")
     if result.observed_event:

@@ -36,6 +36,9 @@ def write_standings(page: Page, standings: Sequence[GroupStanding], indent: int,
 def write_fix(page: Page, fix: Fix, indent: int) -> None:
     page.text(f"{', and '.join(fix.steps)}.", indent, lead="Fix:", lead_style="good")
     page.text(phrases.fix_result(fix), indent + len("Fix: "), style="dim")
+    if other := fix.alternative:
+        page.text(f"{', and '.join(other.steps)}.", indent, lead="Or: ", lead_style="good")
+        page.text(phrases.fix_result(other), indent + len("Fix: "), style="dim")
 
 
 def write_assumptions(page: Page, assumptions: Sequence[Gap]) -> None:

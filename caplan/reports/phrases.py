@@ -53,8 +53,17 @@ def cost_text(cost: Cost) -> str:
 
 
 def price_sources(cost: Cost) -> str:
-    sources = {each.source + (f", {each.date}" if each.date else "") for each in cost.groups if each.source}
-    return "; ".join(sorted(sources))
+    sources = {(each.source, each.date) for each in cost.groups if each.source}
+    # "X" and "X, scaled from other sizes" read better as one.
+    folded = {
+        (source, date) for source, date in sources if not any(other.startswith(f"{source}, ") for other, _ in sources)
+    }
+    partly = len(folded) < len(sources)
+    texts = (
+        f"{source.replace(', scaled', ', partly scaled') if partly else source}{f' ({date})' if date else ''}"
+        for source, date in folded
+    )
+    return "; ".join(sorted(texts))
 
 
 def blocker_text(blocker: Blocker) -> str:

@@ -6,7 +6,7 @@ from caplan.reports.parts import write_alerts, write_assumptions
 from caplan.reports.plan import write_changes, write_headroom, write_troubles
 from caplan.reports.review_tables import COST_HEADER, constraint_rows, cost_rows, delta_lines, group_lines
 from caplan.reports.terminal import Page
-from planner.analysis.prose import plural
+from planner.analysis.prose import plural, sentence
 from planner.analysis.review.results import ClusterReview, Review
 
 # The table of constraints and the section on stuck pods say these already, and in more detail.
@@ -31,15 +31,20 @@ def _write_constraints(page: Page, review: Review) -> None:
         return
     page.heading("What each constraint does")
     quiet = [row for row in rows if not row.matters]
-    width = max(len(cluster.name) for cluster in review.clusters) + 1
-    for row in [row for row in rows if row.matters] + quiet[:FREE_ROWS_SHOWN]:
-        page.text(f"{row.constraint.workload}: {row.constraint.text}", 2, style="warning" if row.matters else "")
-        page.text(str(row.constraint.location), 4, style="dim")
-        if len(review.clusters) > 1 and len(set(row.effects)) == 1:
-            page.text(f"{row.effects[0]} on every cluster", 4)
-            continue
+    shown = [row for row in rows if row.matters] + quiet[:FREE_ROWS_SHOWN]
+    if len(review.clusters) > 1:
+        header = ["#", *(cluster.name for cluster in review.clusters), "WORKLOAD"]
+        page.table(header, ([str(n), *row.briefs, row.constraint.workload] for n, row in enumerate(shown, 1)))
+        page.blank()
+    for number, row in enumerate(shown, 1):
+        each = row.constraint
+        page.text(f"{each.workload}: {each.text}", 2, lead=f"{number}.", style="warning" if row.matters else "")
+        page.text(str(each.location), 5, style="dim")
         for cluster, effect in zip(review.clusters, row.effects, strict=True):
-            page.text(effect, 4, lead=f"{cluster.name}:".ljust(width))
+            if len(review.clusters) == 1:
+                page.text(sentence(f"it {effect}"), 5)
+            elif row.matters:
+                page.text(f"On {cluster.name} it {effect}.", 5)
     if rest := quiet[FREE_ROWS_SHOWN:]:
         page.text(f"And {plural(len(rest), 'more constraint')} that cost nothing, in -o json.", 2, style="dim")
 

@@ -65,7 +65,7 @@ def _constraint_table(review: Review, rows: list[ConstraintRow]) -> str:
     header = ["Workload", "Constraint", "Where", *(escape(cluster.name) for cluster in review.clusters)]
     cells = [
         [code(each.workload), code(each.text), code(str(each.location)), *map(escape, effects)]
-        for each, effects, _ in rows[:ROWS_SHOWN]
+        for each, effects, *_ in rows[:ROWS_SHOWN]
     ]
     return table(header, cells) + (f"\n\nAnd {len(rows) - ROWS_SHOWN} more." if len(rows) > ROWS_SHOWN else "")
 

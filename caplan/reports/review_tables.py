@@ -14,6 +14,15 @@ class ConstraintRow(NamedTuple):
     # What it does on each cluster.
     effects: list[str]
     matters: bool
+    # The same in a word or two.
+    briefs: list[str]
+
+
+def _brief(report: ConstraintReport) -> str:
+    if report.effect in ("costs", "saves"):
+        money = "" if report.monthly is None else f", {dollars(report.monthly).partition('.')[0]}/mo"
+        return f"{report.nodes:+d} {'node' if abs(report.nodes) == 1 else 'nodes'}{money}"
+    return "unknown" if report.effect == "free" and report.monthly is None else report.effect
 
 
 def constraint_rows(review: Review) -> list[ConstraintRow]:
@@ -26,6 +35,7 @@ def constraint_rows(review: Review) -> list[ConstraintRow]:
                 for each in same
             ],
             any(each.effect not in ("free", "needed") or each.monthly is None for each in same),
+            list(map(_brief, same)),
         )
         for same in zip(*(cluster.constraints for cluster in review.clusters), strict=True)
     ]
@@ -53,7 +63,8 @@ def delta_lines(cluster: ClusterReview) -> Iterator[str]:
         kinds = [each.change for each in cluster.workloads]
         changes = listing((f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds)), 4)
         before, after = (sum(getattr(w, side) for w in cluster.workloads) for side in ("pods_before", "pods_after"))
-        yield f"Workloads: {changes}, from {before} to {plural(after, 'pod')}."
+        was = f", where there were {before}" if before not in (0, after) else ""
+        yield f"Workloads: {changes}, with {plural(after, 'pod')}{was}."
     if bought := {name: count for name, count in delta.added.items() if count > 0}:
         whom = {
             name: pods
@@ -61,7 +72,9 @@ def delta_lines(cluster: ClusterReview) -> Iterator[str]:
             if group.name in bought
             for name, pods in group.workloads.items()
         }
-        yield f"CA adds {phrases.nodes_by_group(bought)}" + (f" for {phrases.pods_by_workload(whom)}." if whom else ".")
+        yield f"CA scales {phrases.nodes_by_group(bought)}" + (
+            f" for {phrases.pods_by_workload(whom)}." if whom else "."
+        )
     if delta.released_nodes:
         yield f"CA can then remove {listing(delta.released_nodes)}."
     if delta.retained_nodes:

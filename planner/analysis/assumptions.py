@@ -97,6 +97,8 @@ def _about_groups(world: World) -> Iterator[Gap]:
             f"No maximum is known for {prose.listing(unbounded)}, so none is applied.",
             "pass --autoscaler-flag nodes=MIN:MAX:NAME",
         )
+    if world.discovery.searches_one_zone and len({group.facts.zones for group in groups}) > 1:
+        yield Gap("Without --regional, CA discovers MIGs in its own zone only. caplan counts those of every zone.")
     absent = [
         identifier.rpartition("/")[2]
         for identifier in world.settings.explicit_groups
@@ -110,7 +112,7 @@ def alerts(world: World, groups: Iterable[Group]) -> list[str]:
     """Why a node may not come, whatever the plan says."""
     found = []
     if why := world.snapshot.autoscaler.not_running:
-        found.append(f"The Cluster Autoscaler is not running: {why.rstrip('.')}. Nothing scales until it does.")
+        found.append(f"The Cluster Autoscaler is not running: {why.rstrip('.')}. Nothing below happens until it does.")
     if world.managed and (halt := Limits(world, Fleet.of(world)).halt()):
         found.append(f"No group can grow: {prose.stop_reason(halt, world.managed[0])}.")
     for group in groups:

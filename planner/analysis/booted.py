@@ -1,5 +1,6 @@
 """The node that really joins when a group grows, with the source of each fact."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
@@ -34,13 +35,14 @@ _MANAGED_ONLY = tuple(
     f"eks.amazonaws.com/{name}" for name in ("nodegroup-image", "sourceLaunchTemplateId", "sourceLaunchTemplateVersion")
 )
 # Taints that an agent removes once it runs on the node.
-_AGENT_TAINTS = ("/agent-not-ready", "cni.istio.io/not-ready", "readiness.k8s.io/", "node.cilium.io/")
+_AGENT_TAINT = re.compile(r"/agent-not-ready|cni\.istio\.io/not-ready|readiness\.k8s\.io/|node\.cilium\.io/")
+_SOUNDS_TEMPORARY = re.compile(r"not.?ready|unready|start.?up|initiali[sz]|bootstrap", re.IGNORECASE)
 # A label on this many nodes, and on all of them, is taken as a controller's work and not a person's.
 _UNANIMOUS = 3
 
 
 def is_agent_taint(taint: Taint) -> bool:
-    return any(mark in taint.key for mark in _AGENT_TAINTS)
+    return bool(_AGENT_TAINT.search(taint.key))
 
 
 def joins_later(key: str) -> bool:
@@ -102,6 +104,21 @@ class BootedFaces:
         types = group.facts.instance_types or ("",)
         return [found for kind in types for zone in self.zones(group) if (found := self.of(group, zone, kind))]
 
+    def is_temporary(self, group: Group, taint: Taint) -> bool:
+        """Whether something removes the taint once a node is up."""
+        if is_agent_taint(taint):
+            return True
+        ready = [node for node in group.nodes if self._world.states[node.name] == "ready"]
+        if any(taint in node.taints for node in ready):
+            return False
+        if _SOUNDS_TEMPORARY.search(taint.key):
+            return True
+        # Every live node has lost it, and a DaemonSet expects it: that agent is what removes it.
+        facts = group.facts
+        declared = facts.origin == "cloud" and facts.boot is not None and taint in facts.boot.taints
+        expected = (each.key for daemon in self._world.faces.daemons for each in daemon.pods.spec.tolerations)
+        return declared and bool(ready) and taint.key in expected
+
     def zones(self, group: Group) -> list[str]:
         return list(group.facts.zones) or sorted({node.labels.get(keys.ZONE, "") for node in group.nodes}) or [""]
 
@@ -120,7 +137,7 @@ class BootedFaces:
         labels = {key: value for _, layer in layers for key, value in layer.items() if key not in PER_NODE_LABELS}
         taint_sources = self._taints(group, live, bool(unread))
         startup = tuple(
-            each for each in taint_sources if is_agent_taint(each) or is_startup_taint(each, world.settings)
+            each for each in taint_sources if self.is_temporary(group, each) or is_startup_taint(each, world.settings)
         )
         taints = lasting_taints(tuple(each for each in taint_sources if each not in startup), world.settings)
 

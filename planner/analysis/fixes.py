@@ -13,10 +13,13 @@ from planner.analysis.booted import ESTIMATED, BootedFaces
 from planner.analysis.diagnosis import Assessment
 from planner.analysis.group_edits import GroupEdit
 from planner.analysis.pod_edits import PodEdit, pod_edit
-from planner.analysis.results import Fix
+from planner.analysis.results import Fix, counts
 from planner.analysis.trials import deploy
 from planner.autoscaler.fleet import Fleet
+from planner.autoscaler.group import Group
+from planner.autoscaler.limits import Limits, Stop
 from planner.autoscaler.world import World
+from planner.model.groups import family_of
 from planner.model.labels import ZONE_LABELS
 from planner.scheduling.rejection import Cause, Rejection
 from planner.scheduling.shape import Demand, Shape
@@ -32,6 +35,15 @@ class _Proposal:
     assessment: Assessment
     pod_edits: dict[str, PodEdit] = field(default_factory=dict)
     group_edits: dict[str, GroupEdit] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    result: AfterBoot
+    # Pods still without a node, and the limit of the proposal's group that they ran into.
+    left: int
+    limits: Limits
+    stop: Stop | None
 
 
 class Fixer:
@@ -54,11 +66,30 @@ class Fixer:
                 best = fix
             if best and best.helped == best.pods:
                 break
-        return best
+        roomier = (self._check(proposal, stuck) for proposal in self._larger_types(shape, assessments, best))
+        return replace(best, alternative=next(filter(None, roomier), None)) if best else None
+
+    def _larger_types(self, shape: Shape, assessments: list[Assessment], fix: Fix | None) -> Iterator[_Proposal]:
+        """The fix's group in the smallest size that holds the pod, if only its size is in the way."""
+        each = next((each for each in assessments if fix and each.group.name == fix.group), None)
+        if not (each and each.booted and each.real) or any(r.cause is not Cause.RESOURCE for r in each.real):
+            return
+        machines, family = self._world.snapshot.machines, family_of(each.booted.instance_type)
+        names = sorted(
+            (name for name in machines if family_of(name) == family), key=lambda name: machines[name].memory_mib
+        )
+        for name in names if self._spent <= FIX_BUDGET else ():
+            if (booted := self._booted.of(each.group, each.booted.zone, name)) and shape.has_room(booted.template.free):
+                added = group_edits.add_group_like(each.group, booted.zone, name, self._world)
+                yield _Proposal(each, group_edits={added.text: added})
+                return
 
     def _distinct_proposals(self, shape: Shape, assessments: list[Assessment]) -> Iterator[_Proposal]:
         seen = set()
         for each in assessments:
+            # A group whose bounds are equal was not meant to grow, so it is never the second choice.
+            if each is not assessments[0] and each.group.membership.min_size == each.group.membership.max_size:
+                continue
             if proposal := self._propose(shape, each):
                 key = (*proposal.pod_edits, *proposal.group_edits, each.stop and each.group.name)
                 if key not in seen:
@@ -76,6 +107,9 @@ class Fixer:
             return _Proposal(assessment, group_edits={added.text: added})
         for each in assessment.real or ():
             tightest = _tightest(each, believed.pop((each.cause, each.subject), None))
+            if each.cause is Cause.REPELLED and shape.held_terms:
+                # Probably by its own replicas. The trial shows whether removing its own term is enough.
+                continue
             estimated = booted.resource_sources.get(each.subject) == ESTIMATED
             if not (edit := pod_edit(tightest, shape, booted.template, estimated=estimated)):
                 return None
@@ -94,24 +128,29 @@ class Fixer:
         return proposal
 
     def _check(self, proposal: _Proposal, stuck: Demand) -> Fix | None:
-        group, stop = proposal.assessment.group, proposal.assessment.stop
+        group = proposal.assessment.group
         pod_edits, edits = list(proposal.pod_edits.values()), list(proposal.group_edits.values())
+        trial = self._try(pod_edits, edits, stuck, group.name) if pod_edits or edits else None
+        # Lift each limit that the pods run into out of the way, and then put it back at what was needed.
+        stops: list[Stop] = []
+        unbounded, stop = trial, trial.stop if trial else proposal.assessment.stop
+        while stop and stop not in stops and group_edits.lift_limit(stop, group, self._world, None):
+            stops.append(stop)
+            unbounded = self._try(pod_edits, edits + self._lifted(stops, group, None), stuck, group.name)
+            stop = unbounded.stop
         pods = sum(stuck.values())
-        result = self._try(pod_edits, edits, stuck)[1] if pod_edits or edits else None
-        if stop and (result is None or result.pending):
-            if not (lifted := group_edits.lift_limit(stop, group, self._world, None)):
-                return None
-            world, unbounded = self._try(pod_edits, [*edits, lifted], stuck)
-            needed = group_edits.lift_limit(stop, group, self._world, (world, unbounded.fleet))
-            if needed and unbounded.added and not unbounded.runaway:
-                edits.append(needed)
-                result = self._try(pod_edits, edits, stuck)[1]
-        if result is None or (helped := pods - result.pending.total()) <= 0:
+        if unbounded and not unbounded.result.runaway and unbounded.left < (trial.left if trial else pods):
+            edits += self._lifted(stops, group, unbounded.limits)
+            trial = self._try(pod_edits, edits, stuck, group.name)
+        if trial is None or trial.left >= pods:
             return None
         steps = [*proposal.pod_edits, *(edit.text for edit in edits)]
-        return Fix(group.name, steps, pods, helped, dict(sorted(result.added.items())))
+        return Fix(group.name, steps, pods, pods - trial.left, counts(trial.result.added))
 
-    def _try(self, pod_edits: list[PodEdit], edits: list[GroupEdit], stuck: Demand) -> tuple[World, AfterBoot]:
+    def _lifted(self, stops: list[Stop], group: Group, reached: Limits | None) -> list[GroupEdit]:
+        return [edit for stop in stops if (edit := group_edits.lift_limit(stop, group, self._world, reached))]
+
+    def _try(self, pod_edits: list[PodEdit], edits: list[GroupEdit], stuck: Demand, group: str) -> _Trial:
         world, booted, snapshot = self._world, self._booted, self._world.snapshot
         self._spent += len(world.cluster.hosts) + sum(stuck.values())
 
@@ -133,7 +172,10 @@ class Fixer:
             if edits:
                 world = world.reconfigured(snapshot)
                 booted = BootedFaces(world)
-            return world, deploy(world, booted, self._fleet, pods)
+            result = deploy(world, booted, self._fleet, pods)
+            limits = Limits.at_rest(world, result.fleet)
+        left = result.pending.total()
+        return _Trial(result, left, limits, limits.stop(world.groups[group]) if left else None)
 
 
 def _zone_of_volumes(shape: Shape) -> str | None:

@@ -11,7 +11,6 @@ from planner.analysis.booted import Booted
 from planner.autoscaler.discovery import names_group
 from planner.autoscaler.faces import Face
 from planner.autoscaler.faces.aws_tags import LABEL_TAG, RESOURCE_TAG, TAINT_TAG
-from planner.autoscaler.fleet import Fleet
 from planner.autoscaler.group import Group
 from planner.autoscaler.limits import Limits, Stop
 from planner.autoscaler.world import World
@@ -56,12 +55,11 @@ def with_maximum(snapshot: Snapshot, world: World, group: Group, most: int) -> S
     return with_group(snapshot, group.name, min_size=least, max_size=most)
 
 
-def lift_limit(stop: Stop, group: Group, world: World, reached: tuple[World, Fleet] | None) -> GroupEdit | None:
+def lift_limit(stop: Stop, group: Group, world: World, reached: Limits | None) -> GroupEdit | None:
     """Raise a limit to what a trial `reached` or, for that trial, out of the way."""
-    limits = Limits.at_rest(*reached) if reached and stop.kind != "maximum" else None
     if stop.kind == "maximum" and stop.names:
         pooled = [each for each in world.managed if each.facts.pool and each.facts.pool.name == stop.names[0]]
-        most = sum(reached[1].targets[each.name] for each in pooled) if reached else MAX_GROUP_SIZE
+        most = sum(reached.target(each) for each in pooled) if reached else MAX_GROUP_SIZE
 
         def raised(snapshot: Snapshot) -> Snapshot:
             for each in pooled:
@@ -72,15 +70,15 @@ def lift_limit(stop: Stop, group: Group, world: World, reached: tuple[World, Fle
 
         return GroupEdit(f"raise the total maximum of node pool {stop.names[0]} from {stop.limit} to {most}", raised)
     if stop.kind == "maximum":
-        most = reached[1].targets[group.name] if reached else MAX_GROUP_SIZE
+        most = reached.target(group) if reached else MAX_GROUP_SIZE
         text = f"raise the maximum of {group.name} from {stop.limit} to {most}"
         return GroupEdit(text, lambda snapshot: with_maximum(snapshot, world, group, most))
     if stop.kind == "node-cap":
-        flag = f"--max-nodes-total={limits.node_count() if limits else 0}"
+        flag = f"--max-nodes-total={reached.node_count() if reached else 0}"
     elif stop.kind == "totals":
         total = stop.names[0]
         unit = {CPU: 1000, MEMORY: GIB}.get(total, 1)
-        bounds = f"{world.settings.totals[total][0] // unit}:{-(-limits.used(total) // unit) if limits else 10**9}"
+        bounds = f"{world.settings.totals[total][0] // unit}:{-(-reached.used(total) // unit) if reached else 10**9}"
         flag = f"{prose.total_flag(total)}={'' if total in (CPU, MEMORY) else total + ':'}{bounds}"
     else:
         return None
@@ -158,7 +156,7 @@ def _untaint(node_name: str, key: str) -> GroupEdit:
 
 
 def add_group_like(group: Group, zone: str, instance_type: str, world: World) -> GroupEdit:
-    name = f"a new group in {zone}"
+    name = f"{group.name}-new"
 
     def added(snapshot: Snapshot) -> Snapshot:
         original = next(each for each in snapshot.groups if each.name == group.name)
@@ -167,4 +165,4 @@ def add_group_like(group: Group, zone: str, instance_type: str, world: World) ->
         listed = f"--nodes=0:{group.membership.max_size or MAX_GROUP_SIZE}:{name}"
         return snapshot if world.discovery.is_assumed else with_flag(snapshot, listed)
 
-    return GroupEdit(f"add a group like {group.name}, of {instance_type} in {zone} alone", added)
+    return GroupEdit(f"add a group like {group.name}, with {instance_type} in {zone}", added)

@@ -65,7 +65,7 @@ def _shortage(rejection: Rejection, node: str) -> str:
 
 def _unbound(rejection: Rejection) -> str:
     if rejection.found:
-        return f"claim {rejection.subject} is unbound, and its class {rejection.found} binds without waiting for a pod"
+        return f"claim {rejection.subject} is unbound, and its class ({rejection.found}) does not wait for a pod"
     which = f"storage class {rejection.wanted} does not exist" if rejection.wanted else "it has no storage class"
     return f"claim {rejection.subject} is unbound, and {which}"
 
@@ -80,6 +80,7 @@ def refusal(rejection: Rejection, node: str = "the node") -> str:
         case Cause.TAINT:
             return f"does not tolerate {node}'s taint {rejection.taint}"
         case Cause.NODE_SELECTOR | Cause.NODE_AFFINITY:
+            has = has if found is None else f"{node} has {subject}={found}"
             return f"needs {wanted}; {has}" if subject else f"its node affinity ({wanted}) matches no node"
         case Cause.NODE_PINNED:
             return f"is pinned to node {wanted}"

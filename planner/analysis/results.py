@@ -72,6 +72,8 @@ class Fix(Record, frozen=True):
     pods: int
     helped: int
     added: Counts
+    # Where the steps shrink the pod: a way to run it as it is.
+    alternative: "Fix | None" = None
 
 
 class WorkloadPlan(Record, frozen=True):

@@ -124,4 +124,7 @@ def _never(assessments: list[Assessment]) -> str:
             if roomiest.available <= 0 and first.subject != PODS:
                 return f"No group can take it: it asks for {first.subject}, and no node has any to give."
             return f"No group can take it: {prose.refusal(roomiest, 'the largest node')}."
+    nearest = assessments[0]
+    if nearest.real and len(nearest.real) == 1:
+        return f"No group can take it. Nearest is {nearest.group.name}: {prose.refusal(nearest.real[0])}."
     return "No new node of any group can take it."

@@ -1,7 +1,5 @@
 """A node group under audit: its faces, and when each of them matters."""
 
-import dataclasses
-import re
 from functools import cached_property
 from typing import Literal
 
@@ -12,7 +10,6 @@ from planner.analysis.booted import (
     WELL_KNOWN,
     Booted,
     BootedFaces,
-    is_agent_taint,
     joins_later,
 )
 from planner.analysis.findings import Confidence
@@ -26,25 +23,24 @@ from planner.scheduling.hosts import Template
 
 # When CA goes by what a group advertises: now, once the group has emptied and CA has restarted, or not at all.
 Exposure = Literal["now", "later", "never"]
-_SOUNDS_TEMPORARY = re.compile(r"not.?ready|unready|start.?up|initiali[sz]|bootstrap", re.IGNORECASE)
 
 
 class Pool:
     def __init__(self, group: Group, world: World, booted: BootedFaces, apps: Apps) -> None:
         self.group, self.facts, self.name = group, group.facts, group.name
         self._world, self._faces, self._apps = world, booted, apps
-        self.booted = self._variant()
+        self.booted = booted.of(group)
         self.advertised = group.advertised.template if group.advertised else None
 
     @cached_property
     def by_zone(self) -> list[Booted]:
         """The booted node of the first type in each zone."""
-        return [found for zone in self._faces.zones(self.group) if (found := self._variant(zone=zone))]
+        return [found for zone in self._faces.zones(self.group) if (found := self._faces.of(self.group, zone))]
 
     @cached_property
     def by_type(self) -> list[Booted]:
         """The booted node of each type in the first zone."""
-        return [found for kind in self.facts.instance_types if (found := self._variant(instance_type=kind))]
+        return [found for kind in self.facts.instance_types if (found := self._faces.of(self.group, None, kind))]
 
     @cached_property
     def variants(self) -> list[Template]:
@@ -135,26 +131,4 @@ class Pool:
         return "medium" if source == ESTIMATED or (unread and source in (None, LIVE)) else "high"
 
     def is_temporary(self, taint: Taint) -> bool:
-        """Whether something removes the taint once a node is up."""
-        if is_agent_taint(taint):
-            return True
-        ready = [node for node in self.group.nodes if self._world.states[node.name] == "ready"]
-        if any(taint in node.taints for node in ready):
-            return False
-        if _SOUNDS_TEMPORARY.search(taint.key):
-            return True
-        # Every live node has lost it, and a DaemonSet expects it: that agent is what removes it.
-        declared = self.facts.origin == "cloud" and self.facts.boot is not None and taint in self.facts.boot.taints
-        expected = (each.key for daemon in self._world.faces.daemons for each in daemon.pods.spec.tolerations)
-        return declared and bool(ready) and taint.key in expected
-
-    def _variant(self, zone: str | None = None, instance_type: str | None = None) -> Booted | None:
-        booted = self._faces.of(self.group, zone, instance_type)
-        if booted is None or not (temporary := tuple(filter(self.is_temporary, booted.template.taints))):
-            return booted
-        old = booted.template
-        lasting = tuple(each for each in old.taints if each not in temporary)
-        template = self._world.compiler.template(
-            old.labels, lasting, old.allocatable, old.capacity, residents=old.residents
-        )
-        return dataclasses.replace(booted, template=template, startup_taints=booted.startup_taints + temporary)
+        return self._faces.is_temporary(self.group, taint)

@@ -30,7 +30,14 @@ def group_id(group: NodeGroup) -> str:
     if group.provider == "aws" or not group.zones:
         return group.name
     zone = group.zones[0]
-    return f"https://www.googleapis.com/compute/v1/projects/{group.project}/zones/{zone}/instanceGroups/{group.name}"
+    return (
+        f"https://www.googleapis.com/compute/v1/projects/{group.project}/zones/{zone}/instanceGroups/{_own_name(group)}"
+    )
+
+
+def _own_name(group: NodeGroup) -> str:
+    """MIGs of one name in several zones are shown as NAME@ZONE."""
+    return group.name.partition("@")[0]
 
 
 def names_group(identifier: str, group: NodeGroup) -> bool:
@@ -38,7 +45,7 @@ def names_group(identifier: str, group: NodeGroup) -> bool:
     if "/instanceGroups/" not in identifier:
         return identifier == group.name
     in_zone = not group.zones or f"/zones/{group.zones[0]}/" in identifier
-    return in_zone and identifier.endswith(f"/instanceGroups/{group.name}")
+    return in_zone and identifier.endswith(f"/instanceGroups/{_own_name(group)}")
 
 
 def _parse_spec(text: str) -> Labels | _MigSpec:
@@ -61,6 +68,7 @@ class Discovery:
         self._mig_specs = [spec for spec in specs if isinstance(spec, _MigSpec)]
         # Repeated flags merge into one filter that needs every tag.
         self.required_tags: Labels = {k: v for spec in specs if isinstance(spec, dict) for k, v in spec.items()}
+        self.searches_one_zone = bool(self._mig_specs) and not settings.enabled("regional")
         self.is_assumed = not specs and not self._explicit
         if self.is_assumed and any(ENABLED_TAG in group.tags for group in groups):
             self.required_tags = {ENABLED_TAG: ""}
@@ -77,7 +85,7 @@ class Discovery:
             if names_group(identifier, group):
                 return Membership(*bounds)
         for spec in self._mig_specs if group.provider == "gce" else ():
-            if compile_pattern(f"^(?:{spec.prefix}).+")(group.name):
+            if compile_pattern(f"^(?:{spec.prefix}).+")(_own_name(group)):
                 return Membership(spec.min_size, spec.max_size)
         return Membership(group.min_size, group.max_size, self._why_excluded(group))
 

@@ -131,6 +131,9 @@ class Limits:
         most = self._settings.max_nodes_total
         return None if most is None else max(0, most - self.node_count())
 
+    def target(self, group: Group) -> int:
+        return self._fleet.targets[group.name]
+
     def node_count(self) -> int:
         return self._counted_nodes + self._fleet.upcoming.total()
 

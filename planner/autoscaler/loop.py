@@ -133,17 +133,26 @@ class _Run:
         """Order once or, when approximating, until the current packing asks for no more."""
         rounds = self._outcome.rounds
         before = len(rounds)
-        while not self._halt and len(rounds) < MOST_ROUNDS and (done := self._scale_up() or self._raise_to_minimums()):
-            rounds.append(done)
-            self._outcome.added.update(done.orders)
-            for name, nodes in done.orders.items():
-                self._fleet.order(name, nodes)
-                self._limits.charge(self._world.groups[name], nodes)
-                self._survey.forget(self._world.groups[name])
-            if not self._outcome.approximate:
+        follows = self._world.settings.behaviour.minimums_follow_scale_ups
+        while not self._halt and len(rounds) < MOST_ROUNDS:
+            scaled = self._execute(self._scale_up())
+            raised = (follows or not scaled) and self._execute(self._raise_to_minimums())
+            if not (self._outcome.approximate and (scaled or raised)):
                 break
-            self._packing.extend(self._as_nodes(done.orders))
         return len(rounds) > before
+
+    def _execute(self, done: Round | None) -> bool:
+        if done is None:
+            return False
+        self._outcome.rounds.append(done)
+        self._outcome.added.update(done.orders)
+        for name, nodes in done.orders.items():
+            self._fleet.order(name, nodes)
+            self._limits.charge(self._world.groups[name], nodes)
+            self._survey.forget(self._world.groups[name])
+        if self._outcome.approximate:
+            self._packing.extend(self._as_nodes(done.orders))
+        return True
 
     def _scale_up(self) -> Round | None:
         if not (options := self._survey.options()):
@@ -160,11 +169,13 @@ class _Run:
         return Round(orders, winner, narrowed) if orders else None
 
     def _raise_to_minimums(self) -> Round | None:
-        for group in self._faces if self._world.settings.enforce_minimums else ():
-            short = group.membership.min_size - self._fleet.targets[group.name]
-            if short > 0 and not self._limits.skip(group) and (nodes := self._limits.within_totals(group, short)):
-                return Round(Counter({group.name: nodes}))
-        return None
+        settings, orders = self._world.settings, Counter[str]()
+        for group in self._faces if settings.enforce_minimums else ():
+            # CA holds the totals against each group separately, and the node cap against that group's size alone.
+            least = min(group.membership.min_size, settings.max_nodes_total or group.membership.min_size)
+            if (short := least - self._fleet.targets[group.name]) > 0 and not self._limits.skip(group):
+                orders[group.name] = self._limits.within_totals(group, short)
+        return Round(+orders) if +orders else None
 
     def _record(self) -> None:
         outcome, packing = self._outcome, self._packing

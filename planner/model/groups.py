@@ -33,6 +33,11 @@ class Machine(Record, frozen=True):
     nitro: bool = True
 
 
+def family_of(instance_type: str) -> str:
+    """`m5` for m5.xlarge, and `n2-standard` for n2-standard-4."""
+    return instance_type.partition(".")[0] if "." in instance_type else instance_type.rpartition("-")[0]
+
+
 class Boot(Record, frozen=True):
     """What the kubelet of a new node is told, drawn from user data, kube-env or a tool's configuration."""
 

@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from planner.model.labels import OS
 from planner.model.snapshot import Price, Snapshot
 from providers.aws.live_client import Account
 from providers.grouping.membership import node_type
 from providers.live.calls import Haul
 from providers.live.faults import ReadError
+from providers.prices import types_at_list_price
 
 SOURCE = "AWS Price List API, on-demand Linux"
 _PRODUCT = {
@@ -52,15 +52,9 @@ def fetch_prices(account: Account, snapshot: Snapshot, haul: Haul) -> dict[str, 
 
 
 def _linux_types(snapshot: Snapshot) -> list[str]:
-    """A price under a type's name reaches every group of that type, so those that also run Windows get none."""
     used = {name for group in snapshot.groups for name in group.instance_types[:1]}
     used |= {node_type(node) for node in snapshot.nodes if node.provider_id.startswith("aws:")}
-    windows = {node_type(node) for node in snapshot.nodes if node.labels.get(OS) == "windows"}
-    for group in snapshot.groups:
-        by_tag = any(key.endswith(f"/label/{OS}") and value == "windows" for key, value in group.tags.items())
-        if by_tag or (group.boot and group.boot.family == "windows"):
-            windows.update(group.instance_types)
-    return sorted(used - windows - {""})
+    return types_at_list_price(snapshot, used)
 
 
 def _hourly(account: Account, name: str) -> float | None:

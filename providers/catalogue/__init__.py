@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from planner.model.groups import Machine, Provider
+from planner.model.groups import Machine, Provider, family_of
 from providers.catalogue.gce import gce_machine
 
 DATA = Path(__file__).parent
+_COMMON_GCE_SIZES = (2, 4, 8, 16, 32, 48, 64, 96)
 
 
 def find_machine(provider: Provider, name: str) -> Machine | None:
@@ -15,6 +16,16 @@ def find_machine(provider: Provider, name: str) -> Machine | None:
         return gce_machine(name)
     row = _ec2_rows().get(name)
     return _ec2_type(row)[0] if row else None
+
+
+def other_sizes(provider: Provider, name: str) -> dict[str, Machine]:
+    """The types of the same family."""
+    family = family_of(name)
+    if provider == "gce":
+        names = [f"{family}-{cpus}" for cpus in _COMMON_GCE_SIZES if "custom" not in name]
+    else:
+        names = [each for each in _ec2_rows() if each.startswith(f"{family}.") and "metal" not in each]
+    return {each: machine for each in names if (machine := find_machine(provider, each))}
 
 
 def ec2_types() -> Iterator[tuple[str, Machine, list[str]]]:

@@ -5,7 +5,6 @@ from datetime import datetime
 from functools import partial
 
 from planner.model.errors import FetchError, InputError
-from planner.model.flags import flag_values
 from planner.model.snapshot import Gap, Snapshot
 from providers.gce import live_selection as select
 from providers.gce.live_client import Google, Json
@@ -66,10 +65,6 @@ class GceReader:
             key: mig for key, mig in everything.items() if self._region in ("", select.region_of(mig["selfLink"]))
         }
         discovered = select.discovered(nearby, self._outline)
-        regional = flag_values(self._outline.autoscaler.flags or (), "regional")[-1:] == ["true"]
-        if len({zone for key in discovered for zone in select.zones_of(nearby[key])}) > 1 and not regional:
-            message = "Without --regional, CA discovers MIGs in its own zone only. caplan counts those of every zone."
-            self._haul.gaps.append(Gap(message))
         known = holding | discovered | (self._explicit & everything.keys())
         # The rest are told apart by their templates, which may be another team's and closed to caplan.
         self._fetch_templates((everything[key] for key in known), essential=True)

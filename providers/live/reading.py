@@ -12,7 +12,6 @@ from planner.model.errors import InputError
 from planner.model.flags import flag_values
 from planner.model.groups import Member
 from planner.model.snapshot import Gap, Snapshot
-from providers.groups import read_groups, with_groups
 from providers.live.calls import Haul
 from providers.live.faults import needs_extra
 from providers.live.options import LiveOptions
@@ -71,10 +70,7 @@ def _cloud_of(outline: Snapshot) -> str:
 def _assembled(haul: Haul, adjust: Adjust, created: dict[str, datetime]) -> Snapshot:
     """`created` holds launch times by provider id."""
     haul.progress("Building the snapshot")
-    snapshot = adjust(snapshot_from_documents(haul.documents))
-    # Merged again, as the flags decide which tags are kept, and the time which failures still count.
-    if of_cloud := [each for each in haul.documents if not isinstance(each.data, bytes)]:
-        snapshot = with_groups(snapshot, read_groups(of_cloud))
+    snapshot = snapshot_from_documents(haul.documents, adjust)
     groups = tuple(
         replace(
             group,

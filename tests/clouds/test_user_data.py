@@ -32,10 +32,10 @@ WEB_CONFIG = node_config("{flags: [--node-labels=pool=web]}")
 WAYS_TO_SAY_WEB = [
     BOOTSTRAP,
     BOOTSTRAP.replace("\n", "\r\n"),
-    gzip.compress(BOOTSTRAP.encode()),
+    gzip.compress(BOOTSTRAP.encode(), mtime=0),
     mime(part("text/x-shellscript", BOOTSTRAP)),
     "From nobody Mon Jan  5 08:00:00 2026\n" + mime(part("text/x-shellscript", BOOTSTRAP)),
-    mime(mime(part("application/x-gzip", gzip.compress(BOOTSTRAP.encode())), boundary="inner")),
+    mime(mime(part("application/x-gzip", gzip.compress(BOOTSTRAP.encode(), mtime=0)), boundary="inner")),
     f'#!/bin/sh\n# {CALL} --node-labels=old=1\nsudo {CALL} \\\n  "--node-labels pool=web" 2>&1 | tee /var/log/boot',
     f"""#!/bin/sh\nPOOL=web\nARGS="--node-labels=pool=${{POOL}}"\nID=$(cut -d')' -f1)\n{CALL} "$ARGS\"""",
     f'#!/bin/sh\nA="--v=2"\nA+=" --node-labels=\'pool=web\'"\n{CALL} "$A --node-ip=$IP" --b64-cluster-ca $CA',
@@ -134,7 +134,7 @@ def test_bottlerocket_taints_come_singly_or_in_lists():
 def test_eksctl_kubelet_env(command, taints):
     env = '"NODE_LABELS=pool=web\\nNODE_TAINTS=k=v:NoSchedule"'
     config = f"#cloud-config\nruncmd:\n- {command}\nwrite_files:\n- {{path: /etc/eksctl/kubelet.env, content: {env}}}"
-    found = boot(gzip.compress(config.encode()), lifecycle="spot")
+    found = boot(gzip.compress(config.encode(), mtime=0), lifecycle="spot")
     assert (found.labels, found.taints, found.incomplete) == ({"pool": "web", "node-lifecycle": "spot"}, taints, "")
 
 
@@ -153,8 +153,8 @@ def deep_mime(depth):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (gzip.compress(b"#!" + bytes(20 * MIB)), "unpacks to over"),
-        (gzip.compress(BOOTSTRAP.encode())[:-12], "damaged"),
+        (gzip.compress(b"#!" + bytes(20 * MIB), mtime=0), "unpacks to over"),
+        (gzip.compress(BOOTSTRAP.encode(), mtime=0)[:-12], "damaged"),
         (deep_mime(1500), "over 100 parts"),
         ("#!/bin/sh\nA=xx\n" + "A=$A$A\n" * 80 + f"{CALL} --node-labels=a=$A", "only known at boot"),
         ("#!/bin/sh\ncat > /x <<'E'\n#!/bin/sh\n/x; /x\nE\n/x", "too often"),

@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+import caplan
 from planner.model.errors import InputError
 from providers.live.calls import ATTEMPTS
 from tests.live_reads.checks import facts, gap_text, group, live, refusal, saved
@@ -55,7 +56,7 @@ def test_migs_are_found_by_prefix_by_node_and_by_their_clusters_name(cluster, go
     assert len(google.asked(LIST)) == 4
     assert not google.asked("/clusters")
     add(google, "auto-b", f"{PROJECT}/zones/us-central1-b")
-    assert "Without --regional" in gap_text(live())
+    assert any("Without --regional" in gap.message for gap in caplan.groups(live()).assumptions)
 
 
 def test_a_regional_mig_with_a_regional_template(cluster, google):

@@ -98,7 +98,7 @@ def test_each_fact_has_its_source_and_live_nodes_win():
             [group("g", zones=[A, B])],
             {"nodeSelector": {ZONE: B}},
             "hidden",
-            [f"add a group like g, of m5.xlarge in {B} alone"],
+            [f"add a group like g, with m5.xlarge in {B}"],
         ),
         (
             [group("g")],
@@ -112,6 +112,25 @@ def test_the_smallest_fix(groups, pod, verdict, steps):
     web = named(simulate(groups=groups, pods=[pods("web", 2, **pod)]), "web")
     assert (web.verdict, web.fix.steps) == (verdict, steps)
     assert web.fix.helped == web.fix.pods == web.still_pending
+
+
+def test_a_pod_that_is_too_large_is_also_offered_a_larger_type():
+    fix = named(simulate(groups=[group("g")], pods=[pods("web", 1, cpu="16")]), "web").fix
+    assert (fix.alternative.steps, fix.alternative.added) == (
+        [f"add a group like g, with m5.8xlarge in {A}"],
+        {"g-new": 1},
+    )
+
+
+@pytest.mark.parametrize("version", ["1.34.3", "1.36.1"])
+def test_every_limit_in_the_way_is_raised_to_what_is_needed(version):
+    flags = ["--max-nodes-total=2", "--cores-total=0:12"]
+    plan = simulate(groups=[group("g", most=1)], pods=[pods("web", 4, cpu="3")], flags=flags, version=version)
+    assert named(plan, "web").fix.steps == [
+        "raise the maximum of g from 1 to 4",
+        "run CA with --max-nodes-total=4",
+        "run CA with --cores-total=0:16",
+    ]
 
 
 def test_a_taint_on_the_live_node_is_the_thing_to_remove():

@@ -34,7 +34,7 @@ SAVED = {
     "byte order mark": JSON.encode("utf-8-sig"),
     "PowerShell": JSON.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 without a mark": YAML.encode("utf-16-be"),
-    "gzip in two members": gzip.compress(JSON[:99].encode()) + gzip.compress(JSON[99:].encode()),
+    "gzip in two members": gzip.compress(JSON[:99].encode(), mtime=0) + gzip.compress(JSON[99:].encode(), mtime=0),
     "several JSON documents": "".join(map(json.dumps, OBJECTS)).encode(),
     "twice over": (JSON + "\n" + JSON).encode(),
     "bare array": json.dumps(OBJECTS[::-1]).encode(),
@@ -65,7 +65,7 @@ def test_every_way_of_saving_gives_the_same_snapshot(form, tmp_path):
 REFUSED = [
     (b"NAME   STATUS   AGE\nn1   Ready   1d\n", "table"),
     (JSON[:2000].encode(), "truncated"),
-    (gzip.compress(JSON.encode())[:-20], "truncated"),
+    (gzip.compress(JSON.encode(), mtime=0)[:-20], "truncated"),
     (b"\x1f\x8b" + b"junk" * 9, "damaged"),
     (b'{"kind": "PodList", "apiVersion": "v1", "metadata": {"continue": "x"}, "items": []}', "one page"),
     (b"kind: PodList\napiVersion: v1\nmetadata: {continue: x}\nitems: []", "one page"),
