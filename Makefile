@@ -26,6 +26,7 @@ lint: .venv/.dev-installed
 	$(BIN)/lint-imports
 
 bench: .venv/.installed  ## Time whole commands against the speed goals
+	$(BIN)/python -m compileall -q caplan planner providers
 	$(BIN)/python -m benchmarks
 
 generate: .venv/.dev-installed  ## Rewrite the rule reference and the JSON Schemas
@@ -46,6 +47,7 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m compileall -q caplan planner providers
 	touch $@
 
 .venv/.dev-installed: pyproject.toml | $(BIN)/python

@@ -84,12 +84,12 @@ def rows(scratch: Path) -> Iterator[tuple[str, str, str, bool]]:
     for groups in (20, 200):
         with gzip.open(scratch / f"{groups}.json.gz", "wt", compresslevel=1) as file:
             json.dump(generate.cluster(groups), file)
-    for command in ("simulate", "audit"):
-        tenth, whole = (run(command, "--cluster", scratch / f"{groups}.json.gz") for groups in (20, 200))
+    for command in (("audit",), ("simulate",), ("simulate", "--replays", "1")):
+        tenth, whole = (run(*command, "--cluster", scratch / f"{groups}.json.gz") for groups in (20, 200))
         ratio = whole.seconds / tenth.seconds
         measured = f"{whole.seconds:.1f} s, {whole.gib:.2f} GiB, {ratio:.1f} × a tenth of it"
         met = whole.seconds <= 20 and whole.gib <= 2 and ratio <= 13
-        yield f"Generated 5,000 nodes, `{command}`", measured, "20 s, 2 GiB, 13 ×", met
+        yield f"Generated 5,000 nodes, `{' '.join(command)}`", measured, "20 s, 2 GiB, 13 ×", met
 
 
 def main() -> None:

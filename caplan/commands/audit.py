@@ -24,7 +24,7 @@ def audit(
     output: Annotated[Literal["text", "json", "markdown", "sarif", "html"], OUTPUT] = "text",
     fail_on: FailOn = "error",
 ) -> None:
-    """Find the tags and constraints that are wrong, whom they hurt, and the fix."""
+    """Find wrong tags and constraints, and how to fix them."""
     from caplan.audit_config import audit_options
     from caplan.reports.audit import audit_markdown, skipped_text, write_audit
 

@@ -38,6 +38,10 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     parameters: list[inspect.Parameter] = []
     for each in own:
         parameters += inspect.signature(each.annotation).parameters.values() if each.name in bundles else [each]
+    # In --help, what a bundle only inherits (the credentials of a live read) comes last.
+    inherited = {each.name for kind in bundles.values() for each in fields(kind)}
+    inherited -= {name for kind in bundles.values() for name in inspect.get_annotations(kind)}  # type: ignore[arg-type]
+    parameters.sort(key=lambda each: each.name in inherited)
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
