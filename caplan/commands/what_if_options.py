@@ -59,5 +59,5 @@ class WhatIfOptions:
             taints=[(node, text) for node, text in _parsed("--taint", self.taint, named, "NODE=KEY[=VALUE]:EFFECT")],
             tags=[(group, key, value) for group, key, value in tags],
             maximums={name: int(n) for name, n in _parsed("--set-max", self.set_max, numbered, "GROUP=N")},
-            instance_types={name: kind for name, kind in _parsed("--set-type", self.set_type, named, "GROUP=TYPE")},
+            instance_types={each[0]: each[1] for each in _parsed("--set-type", self.set_type, named, "GROUP=TYPE")},
         )
