@@ -58,7 +58,7 @@ class Fixer:
         """`shape` is the one of the `stuck` shapes that the assessments are about."""
         best: Fix | None = None
         for proposal in islice(self._distinct_proposals(shape, assessments), PROPOSALS_TRIED):
-            if self._spent > FIX_BUDGET:
+            if self._spent + sum(stuck.values()) > FIX_BUDGET:
                 self.out_of_budget = True
                 break
             fix = self._check(proposal, stuck)

@@ -11,6 +11,7 @@ from planner.autoscaler.pending import Ignored
 from planner.autoscaler.world import World
 from planner.model.pod_spec import PodSpec
 from planner.model.quantity import PODS
+from planner.model.selectors import Selector, equalities
 from planner.scheduling.rejection import EVERYWHERE, Cause
 from planner.scheduling.shape import Shape
 
@@ -69,6 +70,8 @@ def stuck_judgement(
     refusals = (each for assessment in assessments[:1] for each in assessment.real or assessment.believed or ())
     if fault := next((each for each in (*shape.volumes.faults, *refusals) if each.cause in EVERYWHERE), None):
         return Judgement("never", f"No node can take it: {prose.refusal(fault)}.")
+    if _contradicts_itself(shape.spec):
+        return Judgement("never", "No node can take it: no labels satisfy all of its node selector and node affinity.")
     if provisioners := world.snapshot.provisioners:
         return cannot_tell(f"no node group takes it, but {prose.listing(provisioners)} might make a node for it")
     if judgement := _stranded([each for each in assessments if each.group.name in bought], runaway):
@@ -90,6 +93,12 @@ def stuck_judgement(
         why = each.group.membership.excluded and f"CA does not manage that group: {each.group.membership.excluded}"
         return Judgement("hidden", f"A new node of {each.group.name} would take it, but {why or _unseen(each)}.")
     return Judgement("never", _never(assessments))
+
+
+def _contradicts_itself(spec: PodSpec) -> bool:
+    selector, required = Selector.of(equalities(spec.node_selector)), spec.affinity.node_affinity.required
+    terms = required.node_selector_terms if required else None
+    return terms is not None and all(selector.intersect(term.compiled).is_contradictory for term in terms)
 
 
 def _stranded(bought: list[Assessment], runaway: bool) -> Judgement | None:

@@ -1,12 +1,10 @@
 """The base of the model's immutable records, and their conversion from and to plain data."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 
 from planner.model.quantity import Resources
-
-T = TypeVar("T")
 
 MAX_REPLICAS = 200_000
 MAX_GROUP_SIZE = 100_000
@@ -35,11 +33,6 @@ def schema_hook(kind: type) -> dict[str, Any]:
     if kind is Resources:
         return {"type": "object", "additionalProperties": {"type": ["string", "number"]}}
     raise NotImplementedError
-
-
-def from_data(data: Any, kind: type[T]) -> T:
-    """Build a record from parsed JSON. Raises `msgspec.ValidationError`, which names the field."""
-    return msgspec.convert(data, kind, dec_hook=decode_hook)
 
 
 def to_json(value: Any) -> bytes:

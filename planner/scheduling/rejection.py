@@ -41,18 +41,6 @@ class Cause(Enum):
 ORDER = {cause: position for position, cause in enumerate(Cause)}
 # These refuse every node alike, so no kind of node could help.
 EVERYWHERE = frozenset(cause for cause in Cause if ORDER[cause] < ORDER[Cause.NODE_PINNED]) | {Cause.CLAIM_IN_USE}
-_EVICTION_HELPS = frozenset(
-    {
-        Cause.HOST_PORT,
-        Cause.RESOURCE,
-        Cause.DISK_IN_USE,
-        Cause.CLAIM_IN_USE,
-        Cause.ATTACH_LIMIT,
-        Cause.SPREAD_SKEW,
-        Cause.POD_ANTI_AFFINITY,
-        Cause.REPELLED,
-    }
-)
 
 
 class Rejection(Struct, frozen=True, gc=False):
@@ -67,7 +55,3 @@ class Rejection(Struct, frozen=True, gc=False):
     available: int = 0
     taint: Taint | None = None
     requirement: Requirement | None = None
-
-    @property
-    def eviction_could_help(self) -> bool:
-        return self.cause in _EVICTION_HELPS

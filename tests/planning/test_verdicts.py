@@ -15,6 +15,7 @@ from tests.planning.builders import (
     group,
     named,
     node,
+    node_affinity,
     pods,
     simulate,
     taint,
@@ -208,6 +209,11 @@ def test_a_gap_that_cannot_change_the_verdict_does_not():
         missingKinds=["PersistentVolumeClaim"],
     )
     assert named(plan, "web").verdict == "never"
+
+
+def test_no_provisioner_can_serve_a_pod_that_contradicts_itself():
+    pod = pods("web", 1, nodeSelector=BATCH, affinity=node_affinity([("pool", "NotIn", ["batch"])]))
+    assert named(simulate(groups=[group("g")], pods=[pod], provisioners=["Karpenter"]), "web").verdict == "never"
 
 
 def test_a_group_that_cannot_launch_gives_way_to_another():
