@@ -14,7 +14,7 @@ from planner.model.errors import InputError
 from planner.model.manifests import Manifests
 from planner.model.snapshot import EMPTY_SNAPSHOT, Snapshot
 from providers.document import Document
-from providers.files import parse_json, read_documents, source_name
+from providers.files import read_documents, source_name
 from providers.groups import GroupSet, is_group_document, read_groups, with_groups
 from providers.kubernetes.cluster import read_cluster
 from providers.kubernetes.inventory import Inventory
@@ -22,6 +22,7 @@ from providers.kubernetes.kinds import KINDS
 from providers.kubernetes.objects import LIST_KIND, ObjectList, ObjectReader, as_json, is_kubernetes
 from providers.kubernetes.overlay import combined
 from providers.kubernetes.snapshotz import is_snapshotz
+from providers.parsing import parse_json
 from providers.snapshot_file import read_snapshot
 
 _GENERIC_NAMES = ("snapshot", "cluster", "dump", "all")
@@ -96,7 +97,7 @@ def load_change(paths: Sequence[str | Path], namespace: str = "default") -> Chan
             elif isinstance(document.data, dict) and {"metadata", "spec"} <= document.data.keys():
                 raise InputError(f"{document.source}:{document.line_of(())}: kind: missing.")
         if len(manifests) + len(groups) == before:
-            raise InputError(f"{source_name(path)}: found no Kubernetes manifests, and no {_GROUP_FORMATS}.")
+            raise InputError(f"{source_name(path)}: found no Kubernetes manifests. Give those, {_GROUP_FORMATS}.")
     return Change(read_manifests(manifests, namespace), read_groups(groups) if groups else None)
 
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import pairwise
 
 import msgspec
 from msgspec.structs import replace
@@ -21,6 +22,8 @@ from providers.grouping.membership import node_type
 TABLES = DATA / "prices"
 BUNDLED_SOURCE = "on-demand Linux list price"
 _GCE_TYPE = re.compile(r"([a-z0-9]+)-(?:standard|highmem|highcpu)-[0-9]+|([a-z0-9]+-custom)-[0-9]+-[0-9]+")
+_PROPORTIONAL = re.compile(r"[cmrt][3-9]")
+_SAME_RATE = 1.005
 # The share of a vCPU that each shared-core type is billed for.
 _SHARED_CORES = {"e2-micro": 0.25, "e2-small": 0.5, "e2-medium": 1.0}
 
@@ -124,8 +127,8 @@ def _list_price(provider: Provider, region: str, name: str, machine: Machine | N
     source = f"{BUNDLED_SOURCE} from {table.source}"
     if name in table.types:
         return Price(table.types[name], source, table.date)
-    if name in table.scaled:
-        return Price(table.scaled[name], f"{source}, scaled from other sizes", table.date)
+    if scaled := table.scaled.get(name) or (provider == "aws" and _from_other_sizes(table, name)):
+        return Price(scaled, f"{source}, scaled from other sizes", table.date)
     match = _GCE_TYPE.fullmatch(name)
     family = "e2" if name in _SHARED_CORES else (match[1] or match[2]) if match else ""
     if family not in table.rates or not (machine := machine or find_machine(provider, name)):
@@ -133,6 +136,24 @@ def _list_price(provider: Provider, region: str, name: str, machine: Machine | N
     per_cpu, per_gib = table.rates[family]
     hourly = _SHARED_CORES.get(name, machine.cpus) * per_cpu + machine.memory_mib / 1024 * per_gib
     return Price(round(hourly, 6), source, table.date)
+
+
+def _from_other_sizes(table: PriceTable, name: str) -> float | None:
+    """Within a family without accelerators, the price follows the memory. Two other sizes must agree on the rate."""
+    family, _, size = name.partition(".")
+    machine = find_machine("aws", name)
+    if not machine or machine.gpus or "metal" in size or not _PROPORTIONAL.match(family):
+        return None
+    rates = sorted(
+        hourly / other.memory_mib
+        for sibling, hourly in (table.types | table.scaled).items()
+        if sibling.startswith(f"{family}.")
+        and (other := find_machine("aws", sibling))
+        # Burstable sizes share their number of vCPUs.
+        and (family[0] == "t" or other.memory_mib * machine.cpus == machine.memory_mib * other.cpus)
+    )
+    agreed = next((high for low, high in pairwise(rates) if high <= low * _SAME_RATE), None)
+    return agreed and round(agreed * machine.memory_mib, 4)
 
 
 @cache

@@ -9,7 +9,8 @@ from planner.model.errors import InputError
 from planner.model.groups import LaunchFailure, Machine, Member, NodeGroup
 from planner.model.labels import GKE_NODEPOOL
 from planner.model.snapshot import Gap
-from providers.gce.pools import cluster_settings, mig_from_url, mig_urls, with_node_config, with_pool
+from providers.gce.node_config import with_node_config
+from providers.gce.pools import cluster_settings, mig_from_url, mig_urls, with_pool
 from providers.gce.template import last_segment, read_machine_type, read_metadata, url_part, with_template
 from providers.grouping.failures import launch_failure, newest_failures
 from providers.grouping.fields import Fields
@@ -115,7 +116,7 @@ def pool_migs(pool: str, zones: tuple[str, ...]) -> list[NodeGroup]:
     """Stand-ins for MIGs whose generated names are not known."""
     if not zones:
         return [
-            NodeGroup(pool, "gce", unknown={"zones": "the pool takes the zones of its cluster, which was not given"})
+            NodeGroup(pool, "gce", unknown={"zones": "the pool takes the zones of its cluster, which are not stated"})
         ]
     return [NodeGroup(f"{pool}-{zone}", "gce", zones=(zone,)) for zone in sorted(set(zones))]
 

@@ -11,7 +11,7 @@ from planner.model.record import MAX_GROUP_SIZE
 MAX_COUNT = 2**31
 # Stands in the data for a value that is sensitive, or not known until Terraform applies it. It reads as absent.
 OPEN: Any = object()
-UNTIL_APPLY = "Terraform marks it sensitive, or does not know it until apply"
+UNTIL_APPLY = "Terraform marks a value as sensitive, or does not know it until apply"
 
 _DIGITS = re.compile(r"[0-9]{1,18}")
 

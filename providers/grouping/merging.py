@@ -11,7 +11,7 @@ from planner.model import labels
 from planner.model.groups import GkePool, NodeGroup
 from planner.model.nodes import Node
 from planner.model.snapshot import Gap, Snapshot
-from providers.grouping.fields import UNTIL_APPLY
+from providers.grouping.gke_labels import with_cluster_labels
 from providers.grouping.group_set import GroupSet, TagEdit
 from providers.grouping.inference import COMMANDS, INFERRED, infer_groups, inference_gap
 from providers.grouping.membership import (
@@ -28,6 +28,7 @@ from providers.grouping.tags import discovery_keys, readable_tags
 _ALL_DELETED = Gap("The Terraform plan deletes every node group.")
 _STRAY_NODES = "Some nodes belong to none of the groups given, though their labels name a node group: "
 _NO_POOL = "its GKE node pool was not given: gcloud container clusters describe CLUSTER --format=json"
+_OPEN_TAG = "Terraform does not know the group or the value of an aws_autoscaling_group_tag until apply"
 # CA forgets a failed scale-up after this long.
 _FAILURE_MEMORY = timedelta(hours=3)
 _AWS_REGION = re.compile(r"[a-z]{2,4}(?:-[a-z]+){1,2}-[0-9]+")
@@ -47,7 +48,7 @@ def with_groups(snapshot: Snapshot, groups: GroupSet) -> Snapshot:
     elif not snapshot.groups and _ALL_DELETED not in snapshot.gaps:
         inferred, nodes = infer_groups(snapshot.nodes)
         snapshot = replace(snapshot, groups=tuple(inferred), nodes=nodes)
-    snapshot = with_machines(_with_declarations(snapshot, groups), groups.machines)
+    snapshot = with_machines(with_cluster_labels(_with_declarations(snapshot, groups)), groups.machines)
 
     gaps = [gap for gap in snapshot.gaps if gap.message != INFERRED]
     if inferred := [group for group in snapshot.groups if group.origin == "nodes"]:
@@ -134,7 +135,7 @@ def _has_assumed_first_zone(group: NodeGroup, before: Snapshot) -> bool:
 
 def _edited(group: NodeGroup, edit: TagEdit, named: set[str]) -> NodeGroup:
     if edit.is_open:
-        return replace(group, unknown={**group.unknown, "tags": UNTIL_APPLY})
+        return replace(group, unknown={**group.unknown, "tags": _OPEN_TAG})
     if edit.value is None:
         return replace(group, tags={key: value for key, value in group.tags.items() if key != edit.key})
     return replace(group, tags=group.tags | readable_tags({edit.key: edit.value}, named))

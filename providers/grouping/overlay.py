@@ -1,6 +1,5 @@
 """Laying what eksctl or Terraform declares over the groups that exist."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +7,7 @@ from msgspec.structs import replace
 
 from planner.model.groups import Boot, Fact, ManagedGroup, NodeGroup
 from providers.grouping.fields import UNTIL_APPLY
+from providers.grouping.gke_labels import set_by_gke
 from providers.grouping.group_set import Identity
 from providers.grouping.membership import cluster_name, node_group_name
 
@@ -19,10 +19,8 @@ _FIELDS: dict[Fact, tuple[str, ...]] = {
     "tags": ("tags", "kube_env"),
     "managed": ("managed",),
 }
-# GKE's own labels, less those that follow from a pool's machines, GPUs and way of buying them.
-_GKE_ADDS = re.compile(
-    r"(?:[a-z.]+\.gke\.io|cloud\.google\.com|node\.kubernetes\.io)/(?!gke-(?:spot|preemptible|accelerator|gpu))"
-)
+# Labels that EKS writes into the user data that it generates, and that no tool declares.
+_EKS_ADDS = ("eks.amazonaws.com/nodegroup-image", "eks.amazonaws.com/sourceLaunchTemplate")
 
 
 def matching(identity: Identity, groups: Iterable[NodeGroup]) -> list[NodeGroup]:
@@ -70,10 +68,13 @@ def _overlay(declared: NodeGroup, live: NodeGroup) -> NodeGroup:
     if declared.managed:
         # EKS owns the ASG of a managed group, so tags that were put on it in other ways stay.
         kept["tags"] = live.tags | declared.tags
+        if declared.boot and live.boot:
+            added = {key: value for key, value in live.boot.labels.items() if key.startswith(_EKS_ADDS)}
+            kept["boot"] = replace(declared.boot, labels=added | declared.boot.labels)
         if live.managed:
             kept["managed"] = _managed(declared.managed, live.managed)
     if declared.pool:
-        kept |= _set_by_gke(declared, live)
+        kept |= set_by_gke(declared, live)
     if declared.origin != "terraform" or declared.managed:
         kept["launch_suspended"] = declared.launch_suspended or live.launch_suspended
     return replace(
@@ -98,25 +99,6 @@ def _managed(declared: ManagedGroup, live: ManagedGroup) -> ManagedGroup:
         ami_type=declared.ami_type or live.ami_type,
         taints=tuple(each if each.value else valueless.get((each.key, each.effect), each) for each in declared.taints),
     )
-
-
-def _set_by_gke(declared: NodeGroup, live: NodeGroup) -> dict[str, Any]:
-    """GKE adds labels that a pool's configuration does not show, and knows its own reservations best."""
-    if not (declared.kube_env and declared.boot and live.kube_env and live.boot):
-        return {}
-    added = {key: value for key, value in live.kube_env.labels.items() if _GKE_ADDS.match(key)}
-    hints = replace(declared.kube_env, labels=added | declared.kube_env.labels)
-    boot = replace(
-        declared.boot, labels=added | declared.boot.labels, max_pods=declared.boot.max_pods or live.boot.max_pods
-    )
-    if (declared.instance_types, declared.disk_gib, hints.local_ssds) == (
-        live.instance_types,
-        live.disk_gib,
-        live.kube_env.local_ssds,
-    ):
-        hints = replace(hints, kube_reserved=live.kube_env.kube_reserved)
-        boot = replace(boot, kube_reserved=live.boot.kube_reserved)
-    return {"kube_env": hints, "boot": boot}
 
 
 def _own_boot(live: NodeGroup) -> Boot | None:

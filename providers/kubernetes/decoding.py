@@ -11,8 +11,8 @@ import msgspec
 from planner.model.manifests import FieldPath
 from planner.model.pods import Pod
 from planner.model.record import Record, decode_hook
-from providers.files import parse_json
 from providers.limits import MAX_NESTING
+from providers.parsing import parse_json
 
 T = TypeVar("T")
 Time = Annotated[datetime, msgspec.Meta(tz=True)]

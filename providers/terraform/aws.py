@@ -10,9 +10,20 @@ from providers.grouping.fields import OPEN, UNTIL_APPLY, Fields
 from providers.grouping.group_set import Declaration, GroupSet, Identity, TagEdit
 from providers.terraform.blocks import Block
 from providers.terraform.configuration import Configuration
-from providers.terraform.resources import ASG, ASG_TAG, EKS_GROUP, LAUNCH_TEMPLATE, SUBNET, Resource, declared
+from providers.terraform.resources import (
+    ASG,
+    ASG_TAG,
+    EKS_CLUSTER,
+    EKS_GROUP,
+    LAUNCH_TEMPLATE,
+    SUBNET,
+    Resource,
+    declared,
+)
 
 _NO_SUBNETS = "Terraform gives its subnets but not their zones: aws autoscaling describe-auto-scaling-groups"
+# Stands for the digits that Terraform puts after a name prefix.
+_GENERATED = "GENERATED"
 _EKS_DEFAULTS = ("instance_types", "ami_type", "capacity_type", "disk_size")
 
 
@@ -36,18 +47,21 @@ def _first(resource: Resource, key: str) -> str:
     return next((value for block in resource.known if (value := block.text(key))), "")
 
 
-def _node_group_name(resource: Resource) -> str:
-    planned = resource.after.text("node_group_name") if resource.after else ""
-    prefix = _first(resource, "node_group_name_prefix").rstrip("-")
-    return planned or _first(resource, "node_group_name") or prefix or resource.address
+def _name(resource: Resource, key: str) -> str:
+    return _first(resource, key) or _first(resource, f"{key}_prefix").rstrip("-") or resource.address
+
+
+def _planned_name(resource: Resource, node_group: Block) -> str:
+    """The value of the nodes' nodegroup label. No selector can name one that is still to be generated."""
+    prefix = node_group.text("node_group_name_prefix")
+    return node_group.text("node_group_name") or (prefix and prefix + _GENERATED) or _name(resource, "node_group_name")
 
 
 def _identity(resource: Resource) -> Identity:
     if resource.type == ASG:
-        return Identity("aws", (_first(resource, "name") or resource.address,))
+        return Identity("aws", (_name(resource, "name"),))
     names = tuple(dict.fromkeys(name for block in resource.known for name in asg_names(block)))
-    name = _first(resource, "node_group_name") or _node_group_name(resource)
-    return Identity("aws", names, name, _first(resource, "cluster_name"))
+    return Identity("aws", names, _name(resource, "node_group_name"), _first(resource, "cluster_name"))
 
 
 class _Reader:
@@ -76,14 +90,18 @@ class _Reader:
         launch = Launch.absent()
         if fields.has("launch_template") or fields.is_open("launch_template"):
             launch = self._launch(resource, "launch_template", fields.child("launch_template"))
-        managed = read_managed(fields, _node_group_name(resource))
+        managed = read_managed(fields, _planned_name(resource, fields))
+        # A new cluster's id is its name, but Terraform does not know that until apply.
+        cluster = self._configuration.enclosing(resource, EKS_CLUSTER)
         managed = replace(
             managed,
-            cluster=managed.cluster or _first(resource, "cluster_name"),
+            cluster=managed.cluster or _first(resource, "cluster_name") or (cluster.text("name") if cluster else ""),
             capacity_type=managed.capacity_type or ("" if fields.is_open("capacity_type") else "ON_DEMAND"),
             disk_size=managed.disk_size if not fields.has("launch_template") else None,
         )
         group = managed_node_group(fields, managed, launch)
+        if group.name.endswith(_GENERATED):
+            group = replace(group, name=_identity(resource).node_group)
         if not managed.cluster:
             # The discovery tags hold the cluster's name.
             group = replace(group, unknown={**group.unknown, "tags": UNTIL_APPLY})

@@ -7,6 +7,7 @@ from typing import Any
 
 from providers.document import Document
 from providers.grouping.fields import OPEN, Fields
+from providers.terraform.blocks import Block
 from providers.terraform.resources import INDEX, ModulePath, Resource
 
 _RESOURCE = re.compile(rf"((?:data\.)?(?:aws|google)_\w+\.[\w-]+)({INDEX})?")
@@ -54,16 +55,22 @@ class Configuration:
 
     def referents(self, resource: Resource, attribute: str, types: Collection[str]) -> list[Resource]:
         """The resources of these types that an attribute may come from, through variables and outputs too."""
-        reached = self._follow(resource.module, self.references(resource, attribute), set())
-        found = [each for each in dict.fromkeys(reached) if each.type in types]
-        # Locals are not in the plan's configuration, but a module's own resources are their likely source.
-        if not found:
+        references = self.references(resource, attribute)
+        found = [each for each in dict.fromkeys(self._follow(resource.module, references, set())) if each.type in types]
+        # Locals and dynamic blocks are not in the plan's configuration. The module's resources are their likely source.
+        is_dynamic = not references and bool(self._definition(resource).data)
+        if not found and (is_dynamic or any(reference.startswith("local.") for reference in references)):
             found = [each for each in self.of_type(types) if each.module == resource.module]
-            if not any(reference.startswith("local.") for reference in self.references(resource, attribute)):
-                return []
         keys = {index for _, index in resource.module} | {resource.index}
         same_key = [each for each in found if (keys - {""}) & {each.index or _last_index(each.module)}]
         return same_key if len(same_key) == 1 else found
+
+    def enclosing(self, resource: Resource, kind: str) -> Block | None:
+        """The one resource of this type in the nearest module, from the resource's own upwards, that has any."""
+        for depth in range(len(resource.module), -1, -1):
+            if found := [each for each in self.of_type([kind]) if each.module == resource.module[:depth]]:
+                return found[0].after if len(found) == 1 else None
+        return None
 
     def named(self, resource: Resource, attribute: str) -> list[Resource]:
         """The resources that an attribute names one by one, or nothing if it also depends on anything else."""

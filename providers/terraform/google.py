@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from planner.model.groups import Machine, NodeGroup
 from planner.model.snapshot import Gap
 from providers.gce.groups import Templates, pool_migs, read_mig, template_not_given, without_template
-from providers.gce.pools import cluster_settings, mig_from_url, mig_urls, with_node_config, with_pool
+from providers.gce.node_config import with_node_config
+from providers.gce.pools import cluster_settings, mig_from_url, mig_urls, with_pool
 from providers.gce.template import last_segment, with_template
 from providers.grouping.fields import UNTIL_APPLY
 from providers.grouping.group_set import Declaration, GroupSet, Identity
@@ -30,7 +31,8 @@ def read_google_resources(
             found += GroupSet(deletions=(identity,))
             continue
         if resource.type == GKE_POOL:
-            groups = _pool(resource, resource.after, configuration, machines)
+            groups, gaps = _pool(resource, resource.after, configuration, machines)
+            found += GroupSet(gaps=gaps)
             clusters.add(last_segment(resource.after.text("cluster")))
         else:
             groups = [_mig(resource, resource.after, configuration, templates)]
@@ -38,7 +40,18 @@ def read_google_resources(
         found += GroupSet(declarations=(declaration,), gke=resource.type == GKE_POOL)
     if len(clusters - {""}) > 1:
         found += GroupSet(gaps=(Gap("Terraform has node pools of several GKE clusters. caplan takes them for one."),))
-    return sum((_cluster_settings(each.after) for each in configuration.of_type([GKE_CLUSTER]) if each.after), found)
+    pools = {_name(each, each.known) for each in resources if each.type == GKE_POOL}
+    blocks = [each.after for each in configuration.of_type([GKE_CLUSTER]) if each.after]
+    found += GroupSet(gaps=tuple(gap for cluster in blocks for gap in _inline_pools(cluster, pools)))
+    return sum(map(_cluster_settings, blocks), found)
+
+
+def _inline_pools(cluster: Block, read: set[str]) -> list[Gap]:
+    names = {pool.text("name") for pool in cluster.children("node_pool")} - read - {""}
+    if cluster.flag("remove_default_node_pool"):
+        names.discard("default-pool")
+    message = f"Pools inside google_container_cluster are not read: {', '.join(sorted(names))}."
+    return [Gap(message)] if names and not cluster.flag("enable_autopilot") else []
 
 
 def _name(resource: Resource, blocks: list[Block]) -> str:
@@ -63,23 +76,29 @@ def _cluster_settings(cluster: Block) -> GroupSet:
 
 def _pool(
     resource: Resource, pool: Block, configuration: Configuration, machines: dict[str, Machine]
-) -> list[NodeGroup]:
+) -> tuple[list[NodeGroup], tuple[Gap, ...]]:
     configuration.drop_defaults(resource, "node_config", _NODE_DEFAULTS)
     configuration.drop_defaults(resource, "autoscaling", _BOUNDS)
     name = _name(resource, resource.known[::-1])
     existing = {mig.zones: mig for block in resource.known for mig in map(mig_from_url, mig_urls(block))}
-    zones = _zones(resource, pool, configuration) or tuple(zone for key in existing for zone in key)
+    zones, references = pool.texts("node_locations"), configuration.references(resource, "node_locations")
+    if not zones and not references:
+        zones = _cluster_zones(resource, pool, configuration)
+    zones = zones or tuple(zone for key in existing for zone in key)
+    gaps: tuple[Gap, ...] = ()
+    # Modules pass null for the cluster's zones, and a plan shows null as it shows a value that is still to come.
+    is_input = all(each.startswith(("each.", "var.", "local.")) for each in references)
+    if not zones and is_input and (zones := _cluster_zones(resource, pool, configuration)):
+        gaps = (Gap(f"The plan leaves the node_locations of pool {name} open. Its cluster's zones are assumed."),)
     size = next((count for key in ("node_count", "initial_node_count") if (count := pool.size(key)) is not None), None)
     autoscaled = pool.has("autoscaling") or pool.is_open("autoscaling")
     migs = [replace(existing.get(mig.zones, mig), target=size) for mig in pool_migs(name, zones)]
-    return [with_pool(with_node_config(mig, pool, name, machines), pool, name, autoscaled) for mig in migs]
+    if not zones and not is_input:
+        migs = [replace(mig, unknown={"zones": UNTIL_APPLY}) for mig in migs]
+    return [with_pool(with_node_config(mig, pool, name, machines), pool, name, autoscaled) for mig in migs], gaps
 
 
-def _zones(resource: Resource, pool: Block, configuration: Configuration) -> tuple[str, ...]:
-    if zones := pool.texts("node_locations"):
-        return zones
-    if configuration.references(resource, "node_locations"):
-        return ()
+def _cluster_zones(resource: Resource, pool: Block, configuration: Configuration) -> tuple[str, ...]:
     name = last_segment(pool.text("cluster"))
     clusters = [each for each in configuration.of_type([GKE_CLUSTER]) if each.after and each.after.text("name") == name]
     clusters = clusters or configuration.referents(resource, "cluster", [GKE_CLUSTER])

@@ -18,12 +18,14 @@ ASG = "aws_autoscaling_group"
 ASG_TAG = "aws_autoscaling_group_tag"
 LAUNCH_TEMPLATE = "aws_launch_template"
 EKS_GROUP = "aws_eks_node_group"
+EKS_CLUSTER = "aws_eks_cluster"
 SUBNET = "aws_subnet"
 GKE_CLUSTER = "google_container_cluster"
 GKE_POOL = "google_container_node_pool"
 MIGS = ("google_compute_instance_group_manager", "google_compute_region_instance_group_manager")
 INSTANCE_TEMPLATES = ("google_compute_instance_template", "google_compute_region_instance_template")
-_TYPES = {ASG, ASG_TAG, LAUNCH_TEMPLATE, EKS_GROUP, SUBNET, GKE_CLUSTER, GKE_POOL, *MIGS, *INSTANCE_TEMPLATES}
+_AWS_TYPES = (ASG, ASG_TAG, LAUNCH_TEMPLATE, EKS_GROUP, EKS_CLUSTER, SUBNET)
+_TYPES = {*_AWS_TYPES, GKE_CLUSTER, GKE_POOL, *MIGS, *INSTANCE_TEMPLATES}
 
 # Attributes that hold user data or kube-env. One token marks the whole text as sensitive, so they are read all the
 # same, and as always only what the kubelet is told is drawn from them.

@@ -163,3 +163,7 @@ def change(address, after, before=None, unknown=None, sensitive=None):
 
 def plan(*changes, **root_module):
     return {"format_version": "1.2", "resource_changes": list(changes), "configuration": {"root_module": root_module}}
+
+
+def refers(*references):
+    return {"references": list(references)}

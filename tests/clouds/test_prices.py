@@ -60,3 +60,9 @@ def test_windows_and_attached_gpus_get_no_plain_price():
 def test_bad_prices_are_refused(user):
     with pytest.raises(InputError, match=r"prices\.yaml.*US dollars"):
         prices(user=user)
+
+
+@pytest.mark.parametrize(("kind", "hourly"), [("m6i.2xlarge", 0.428), ("m5.xlarge", 0.214), ("t3.large", 0.0912)])
+def test_a_size_that_the_list_lacks_is_scaled_from_its_family(kind, hourly):
+    price = prices(group("a", kind), region="eu-west-1")[kind]
+    assert (price.hourly, price.source.endswith("scaled from other sizes")) == (hourly, True)

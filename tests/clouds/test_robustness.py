@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planner.model.errors import InputError
-from planner.model.record import from_data, to_json
+from planner.model.record import decode_hook, to_json
 from planner.model.snapshot import EMPTY_SNAPSHOT, Snapshot
 from providers.aws.boot.user_data import read_user_data
 from providers.groups import is_group_document, with_groups
@@ -82,7 +82,7 @@ DOCUMENT_SETS = [
 
 
 def assert_survives_saving(snapshot):
-    assert from_data(msgspec.json.decode(to_json(snapshot)), Snapshot) == snapshot
+    assert msgspec.json.decode(to_json(snapshot), type=Snapshot, dec_hook=decode_hook) == snapshot
 
 
 @settings(max_examples=300)

@@ -20,6 +20,7 @@ from tests.clouds.builders import (
     only,
     plan,
     pool_urls,
+    refers,
 )
 
 LABEL_TAG = f"{TEMPLATE_TAG}label/pool"
@@ -49,10 +50,6 @@ POOL = {
     "autoscaling": [{"min_node_count": 0, "max_node_count": 9}],
     "node_config": [{"machine_type": "n2-standard-8", "taint": [{"key": "k", "value": "v", "effect": "NO_SCHEDULE"}]}],
 }
-
-
-def refers(*references):
-    return {"references": list(references)}
 
 
 def live():

@@ -165,3 +165,18 @@ def test_groups_alone_leave_nodes_and_pods_unknown(tmp_path):
     assert [each.name for each in snapshot.groups] == ["a"]
     assert {"Node", "Pod"} <= set(snapshot.missing_kinds)
     assert load_snapshot([tmp_path]) == snapshot
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"PK\x03\x04" + bytes(26) + b"tfplan",
+        b'# Nodes\nmodule "eks" {\n  source = "./eks"\n}\n',
+        b"\nTerraform will perform the following actions:\n",
+        b'{"@level":"info","@message":"Terraform 1.15.5","@module":"terraform.ui","type":"version"}\n',
+    ],
+)
+def test_terraforms_other_files_are_refused_with_the_command_to_use(tmp_path, content):
+    (tmp_path / "plan").write_bytes(content)
+    with pytest.raises(InputError, match="terraform show -json"):
+        list(read_documents(tmp_path / "plan"))

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from planner.model.errors import InputError
-from providers.files import parse_json
 from providers.kubernetes.kinds import KINDS
 from providers.kubernetes.objects import as_json
 from providers.loading import load_snapshot
+from providers.parsing import parse_json
 from providers.snapshot_file import read_snapshot, snapshot_bytes, write_snapshot
 
 MANUAL = (Path(__file__).parents[2] / "docs/file-formats.md").read_text()

@@ -1,0 +1,155 @@
+"""The node that GKE makes from a pool's configuration, with the labels and taints that it adds."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from planner.model import labels as well_known
+from planner.model.groups import Boot, Fact, KubeEnv, Machine, NodeGroup
+from planner.model.quantity import GPU, Resources
+from planner.model.record import Labels
+from planner.model.taints import Taint
+from providers.aws.managed import EFFECTS
+from providers.catalogue.gce import gce_arch, gce_machine
+from providers.gce.reservations import reservations
+from providers.gce.template import read_accelerators, stray_tags
+from providers.grouping.fields import UNTIL_APPLY, Fields
+from providers.grouping.gke_labels import FROM_POOL
+
+_DEFAULT_MACHINE = "e2-medium"
+_DEFAULT_DISK_GIB = 100
+_GVISOR = Taint("sandbox.gke.io/runtime", "gvisor")
+_GPU_FIELDS = ("acceleratorType", "acceleratorCount", "gpuPartitionSize", "gpuSharingConfig")
+
+
+def with_node_config(group: NodeGroup, pool: Fields, name: str, machines: dict[str, Machine]) -> NodeGroup:
+    """Stands in for the instance template that GKE makes from a pool's configuration."""
+    config = pool.child("config")
+    all_open = not config.data and pool.is_open("config")
+    machine_type = "" if all_open or config.is_open("machineType") else config.text("machineType") or _DEFAULT_MACHINE
+    machine = machines.get(machine_type) or gce_machine(machine_type)
+    accelerators = read_accelerators(config.children("accelerators"))
+    if machine and machine.gpus and not accelerators:
+        accelerators = {machine.gpu_model: machine.gpus}
+    image = config.text("imageType").lower()
+    distribution: Literal["cos", "ubuntu", "windows"] = (
+        "windows" if image.startswith("windows") else "ubuntu" if image.startswith("ubuntu") else "cos"
+    )
+    os: Literal["linux", "windows"] = "windows" if distribution == "windows" else "linux"
+    disk = config.number("diskSizeGb") or _DEFAULT_DISK_GIB
+    local_ssds, streaming = _ephemeral_ssds(config), config.child("gcfsConfig").flag("enabled")
+    reserved = reservations(machine_type, machine, disk, local_ssds, streaming) if machine else None
+    max_pods = pool.child("maxPodsConstraint").number("maxPodsPerNode") or pool.number("maxPodsPerNode")
+    more = {
+        "gke-nodepool": name,
+        "gke-os-distribution": distribution if os == "linux" else "",
+        "gke-cpu-scaling-level": str(machine.cpus) if machine else "",
+        "gke-max-pods-per-node": str(max_pods or ""),
+    }
+    labels = _labels(config, machine_type, accelerators, more)
+    taints = _taints(config, machine_type, os, accelerators)
+
+    unknown: dict[Fact, str] = dict(group.unknown)
+    doubts = []
+    if not machine_type:
+        unknown["machine"] = UNTIL_APPLY
+    if all_open or config.is_open("labels", "taints") or _has_open_gpus(config):
+        unknown["tags"] = UNTIL_APPLY
+        doubts.append(f"a label, taint or accelerator cannot be read: {UNTIL_APPLY}")
+    if not machine:
+        unknown.setdefault("tags", "GKE's reservations follow from the machine type, whose shape is not known")
+    if any(each.has("gpuSharingConfig") or each.has("gpuPartitionSize") for each in config.children("accelerators")):
+        doubts.append("its GPUs are shared or partitioned, so a node offers more of them than are attached")
+    return replace(
+        group,
+        instance_types=(machine_type,) if machine_type else (),
+        tags=stray_tags(
+            config.mapping("resourceLabels"), config.mapping("metadata"), dict.fromkeys(config.texts("tags"), "")
+        ),
+        kube_env=KubeEnv(
+            labels,
+            taints,
+            reserved,
+            os=os,
+            distribution=distribution,
+            arch=gce_arch(machine_type),
+            local_ssds=local_ssds,
+        ),
+        boot=Boot(FROM_POOL, "; ".join(doubts), os, labels, taints, max_pods, reserved or Resources({})),
+        disk_gib=disk,
+        disk_type=config.text("diskType"),
+        spot=config.flag("spot") or config.flag("preemptible"),
+        accelerators=accelerators,
+        unknown=unknown,
+    )
+
+
+def _ephemeral_ssds(config: Fields) -> int:
+    blocks = ("ephemeralStorageLocalSsdConfig", "ephemeralStorageConfig")
+    return max(config.child(block).size("localSsdCount") or 0 for block in blocks)
+
+
+def _has_open_gpus(config: Fields) -> bool:
+    """Terraform leaves the driver of a new pool open, which changes nothing that is scheduled by."""
+    gpus = config.children("accelerators")
+    return any(each.is_open(*_GPU_FIELDS) for each in gpus) if gpus else config.is_open("accelerators")
+
+
+def _is_sandboxed(config: Fields) -> bool:
+    sandbox = config.child("sandboxConfig")
+    return (sandbox.text("type") or sandbox.text("sandboxType")).lower() == _GVISOR.value
+
+
+def _labels(config: Fields, machine_type: str, accelerators: dict[str, int], more: Labels) -> Labels:
+    """`more` holds those of GKE's labels that come from outside the configuration, without their prefix."""
+    gpu = next(iter(config.children("accelerators")), Fields({}, ""))
+    sharing = gpu.child("gpuSharingConfig")
+    driver = gpu.child("gpuDriverInstallationConfig").text("gpuDriverVersion")
+    logging = config.child("loggingConfig").child("variantConfig").text("variant") or config.text("loggingVariant")
+    values = {
+        **more,
+        "machine-family": "n1" if machine_type.startswith("custom") else machine_type.partition("-")[0],
+        "gke-boot-disk": config.text("diskType"),
+        "gke-container-runtime": "containerd",
+        "gke-logging-variant": logging or "DEFAULT",
+        "gke-provisioning": next((key for key in ("spot", "preemptible") if config.flag(key)), "standard"),
+        "gke-accelerator": next(iter(accelerators), ""),
+        "gke-gpu-driver-version": driver.lower() if driver in ("DEFAULT", "LATEST") else "",
+        "gke-gpu-partition-size": gpu.text("gpuPartitionSize"),
+        "gke-gpu-sharing-strategy": sharing.text("gpuSharingStrategy").lower().replace("_", "-"),
+        "gke-max-shared-clients-per-gpu": sharing.text("maxSharedClientsPerGpu"),
+    }
+    switches = {
+        "gke-spot": config.flag("spot"),
+        "gke-preemptible": config.flag("preemptible"),
+        "gke-gpu": accelerators,
+        "gke-image-streaming": config.child("gcfsConfig").flag("enabled"),
+        "gke-local-ssd": config.size("localSsdCount"),
+        "gke-local-nvme-ssd": config.child("localNvmeSsdBlockConfig").size("localSsdCount"),
+        "gke-ephemeral-storage-local-ssd": _ephemeral_ssds(config),
+    }
+    values |= {key: "true" for key, is_on in switches.items() if is_on}
+    added = {f"cloud.google.com/{key}": value for key, value in values.items() if value}
+    if config.child("workloadMetadataConfig").text("mode") == "GKE_METADATA":
+        added["iam.gke.io/gke-metadata-server-enabled"] = "true"
+    if _is_sandboxed(config):
+        added[_GVISOR.key] = _GVISOR.value
+    return added | config.mapping("labels")
+
+
+def _taints(config: Fields, machine_type: str, os: str, accelerators: dict[str, int]) -> tuple[Taint, ...]:
+    taints = []
+    for each in config.children("taints"):
+        if each.is_open("key", "value", "effect"):
+            continue
+        if each.text("effect") not in EFFECTS:
+            raise each.error("effect", f"expected one of {', '.join(EFFECTS)}")
+        taints.append(Taint(each.required("key"), each.text("value"), EFFECTS[each.text("effect")]))
+    taints_arm = config.child("taintConfig").text("architectureTaintBehavior") != "NONE"
+    automatic = (
+        (_GVISOR, _is_sandboxed(config)),
+        (Taint(GPU, "present"), bool(accelerators)),
+        (Taint(well_known.ARCH, "arm64"), taints_arm and gce_arch(machine_type) == "arm64"),
+        (Taint("node.kubernetes.io/os", "windows"), os == "windows"),
+    )
+    return tuple(dict.fromkeys([*taints, *(taint for taint, applies in automatic if applies)]))
