@@ -49,7 +49,11 @@ def load(
 
 
 def priced(snapshot: Snapshot, prices: Path | None) -> Snapshot:
-    return with_prices(snapshot, list(read_documents(fspath(prices))) if prices is not None else ())
+    if prices is None:
+        return with_prices(snapshot)
+    if not (documents := list(read_documents(fspath(prices)))):
+        raise InputError(f"--prices {fspath(prices)}: it is empty.")
+    return with_prices(snapshot, documents)
 
 
 def simulate(

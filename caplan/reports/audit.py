@@ -32,6 +32,8 @@ def headline(report: AuditReport) -> str:
     found = listing(plural(counts[severity], severity) for severity in reversed(SEVERITIES) if counts[severity])
     looked_at = [plural(report.groups, "group"), *([plural(report.workloads, "workload")] if report.workloads else [])]
     sentences = [f"{found or ('No new findings' if report.in_baseline else 'No findings')} in {listing(looked_at)}."]
+    if partly := {group for skipped in report.skipped for group in skipped.groups}:
+        sentences.append(f"{plural(len(partly), 'group')} could be checked only in part.")
     left_out = {"in the baseline": report.in_baseline, "suppressed": report.suppressed}
     if any(left_out.values()):
         sentences.append(f"Not shown: {listing(f'{count:,} {why}' for why, count in left_out.items() if count)}.")
@@ -72,7 +74,20 @@ def _snippets(lot: list[Finding], *, every_tool: bool) -> list[Snippet]:
     by_tool: dict[str, list[Snippet]] = {}
     for snippet in dict.fromkeys(each for finding in lot for each in finding.snippets[: None if every_tool else 1]):
         by_tool.setdefault(snippet.tool, []).append(snippet)
-    return [Snippet(same[0].tool, "\n".join(each.text for each in same)) for same in by_tool.values()]
+    return [Snippet(same[0].tool, _joined(same)) for same in by_tool.values()]
+
+
+def _joined(snippets: list[Snippet]) -> str:
+    """Changes to one place go under one heading, and under one `tags:`, as YAML keeps only the last of two."""
+    places: dict[str, list[str]] = {}
+    for snippet in snippets:
+        heading, _, rest = snippet.text.partition("\n") if snippet.text.startswith("# In ") else ("", "", snippet.text)
+        lines = places.setdefault(heading, [heading] if heading else [])
+        before, tags, entries = rest.partition("tags:\n") if snippet.tool == "eksctl" else (rest, "", "")
+        at = lines.index("tags:") if "tags:" in lines else len(lines)
+        lines[at:at] = [line for line in before.splitlines() if not (tags and line in lines)]
+        lines += ["tags:"] * bool(tags and "tags:" not in lines) + entries.splitlines()
+    return "\n".join(line for lines in places.values() for line in lines)
 
 
 def _doubt(finding: Finding) -> str:

@@ -17,6 +17,10 @@ _ROUTINE = (
     *("amiType", "diskSize", "k8sVersion", "cluster-name", "nodegroup-name", "alpha.eksctl.io/", keys.CA_PREFIX),
     *("eks.amazonaws.com/nodegroup-image", "eks.amazonaws.com/source"),
 )
+_LEGEND = (
+    "ADVERTISED is what CA works out from the group, SAMPLED what it copies from a live node, and BOOTED what a new "
+    "node really has. CA now uses the one with a *. Routine labels and the source of each fact are in -o json."
+)
 
 
 def write_groups(page: Page, report: GroupsReport) -> None:
@@ -26,16 +30,15 @@ def write_groups(page: Page, report: GroupsReport) -> None:
         _write_group(page, group)
     if report.groups:
         page.blank()
-        page.text(
-            "* The face that CA uses now. Routine labels and the source of each fact are in -o json.", style="dim"
-        )
+        page.text(_LEGEND, style="dim")
     write_assumptions(page, report.assumptions)
 
 
 def _write_group(page: Page, group: GroupReport) -> None:
     bounds = f"{group.min} to {'?' if group.max is None else group.max}"
     page.heading(f"{group.name}: {prose.plural(group.nodes, 'node')}, target {group.target} ({bounds})")
-    page.text(f"{prose.listing(group.instance_types) or 'Type not known'} in {prose.listing(group.zones) or '?'}", 2)
+    where = f" in {prose.listing(group.zones)}" if group.zones else ", zones not known"
+    page.text(f"{prose.listing(group.instance_types) or 'Type not known'}{where}", 2)
     for problem in group.problems:
         page.text(problem, 2, lead="!", lead_style="error")
     faces = [face for face in (group.advertised, group.sampled, group.booted) if face]

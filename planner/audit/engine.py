@@ -40,7 +40,12 @@ def audit(snapshot: Snapshot, options: AuditOptions = DEFAULT_OPTIONS) -> AuditR
                 found.append(outcome.finding(rule.id))
 
     distinct = _worst_first(found)
-    kept = [finding for finding in distinct if not any(each.covers(finding) for each in options.suppressions)]
+    aliases = {group.name: owner.name for group in snapshot.groups if (owner := group.managed or group.pool)}
+    kept = [
+        finding
+        for finding in distinct
+        if not any(each.covers(finding, aliases.get(finding.group or "", "")) for each in options.suppressions)
+    ]
     new = [finding for finding in kept if not options.accepts(finding)]
     return AuditReport(
         SCHEMA_VERSION,

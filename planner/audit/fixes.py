@@ -97,7 +97,7 @@ def _broken_limit(tags: Labels, add: Labels, remove: Sequence[str]) -> str:
 
 
 def _eksctl(facts: NodeGroup, add: Labels, remove: Sequence[str]) -> list[Snippet]:
-    name = facts.managed.name if facts.managed else facts.tags.get(EKSCTL_NODEGROUP, facts.name)
+    name = snippets.eksctl_name(facts)
     if facts.managed:
         # These tags stay on the node group, where CA reads only resources.
         return [snippets.eksctl_tags(name, add, remove)] if all(RESOURCE_TAG in key for key in add) else []

@@ -21,10 +21,11 @@ class Suppression:
     # As namespace/name. A finding matches only if all the workloads that it hurts do.
     workloads: tuple[str, ...] = ()
 
-    def covers(self, finding: Finding) -> bool:
+    def covers(self, finding: Finding, alias: str = "") -> bool:
+        """`alias` names the EKS node group or GKE pool behind the finding's group."""
         if self.rules and finding.rule not in self.rules:
             return False
-        if self.groups and (finding.group is None or not _matches(finding.group, self.groups)):
+        if self.groups and not any(name and _matches(name, self.groups) for name in (finding.group, alias)):
             return False
         hurt = finding.workloads
         return not self.workloads or (bool(hurt) and all(_matches(name, self.workloads) for name in hurt))

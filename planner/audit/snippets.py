@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from planner.analysis.findings import Snippet
 from planner.model.groups import ManagedGroup, NodeGroup
+from planner.model.labels import EKSCTL_NODEGROUP
 from planner.model.record import Labels
 from planner.model.taints import Taint
 
@@ -73,7 +74,9 @@ def terraform_tags(group: NodeGroup, add: Labels, remove: Sequence[str]) -> Snip
     address = match[1] if match else ""
     in_place = address.startswith("aws_autoscaling_group.")
     owner = f"{address}.resources[0].autoscaling_groups[0].name" if address else hcl_text(group.name)
-    lines = [f"# In {address}"] if in_place else []
+    module = group.address[: match.start()] if match else ""
+    place = f"{address} of {module}" if in_place and module else address if in_place else module
+    lines = [f"# In {place}"] if place and place.isprintable() else []
     lines += [f"# Remove the tag {json.dumps(key)}" for key in remove]
     for key, value in add.items():
         tag = ["tag {", f"  key                 = {hcl_text(key)}", f"  value               = {hcl_text(value)}"]
@@ -85,6 +88,10 @@ def terraform_tags(group: NodeGroup, add: Labels, remove: Sequence[str]) -> Snip
             lines += [f'resource "aws_autoscaling_group_tag" "{label}" {{', f"  autoscaling_group_name = {owner}"]
             lines += [*(f"  {line}" for line in tag), "}"]
     return Snippet("terraform", "\n".join(lines))
+
+
+def eksctl_name(group: NodeGroup) -> str:
+    return group.managed.name if group.managed else group.tags.get(EKSCTL_NODEGROUP, group.name)
 
 
 def eksctl_tags(name: str, add: Labels, remove: Sequence[str], *, stop_propagating: bool = False) -> Snippet:
@@ -100,16 +107,14 @@ def booting_with(group: NodeGroup, region: str, mark: Taint | tuple[str, str]) -
     key, value = (mark.key, mark.value) if isinstance(mark, Taint) else mark
     if group.origin == "eksctl":
         name, text = yaml_text(key), yaml_text(value)
-        return Snippet(
-            "eksctl",
-            f"taints:\n- {{key: {name}, value: {text}, effect: NoSchedule}}"
-            if is_taint
-            else f"labels:\n  {name}: {text}",
-        )
+        taint = f"taints:\n- {{key: {name}, value: {text}, effect: NoSchedule}}"
+        setting = taint if is_taint else f"labels:\n  {name}: {text}"
+        return Snippet("eksctl", f"# In node group {yaml_text(eksctl_name(group))}\n{setting}")
     if group.managed and group.origin == "terraform":
         name, text = hcl_text(key), hcl_text(value)
         taint = f'taint {{\n  key    = {name}\n  value  = {text}\n  effect = "NO_SCHEDULE"\n}}'
-        return Snippet("terraform", taint if is_taint else f"labels = {{ {name} = {text} }}")
+        heading = f"# In {group.address}\n" if group.address and group.address.isprintable() else ""
+        return Snippet("terraform", heading + (taint if is_taint else f"labels = {{ {name} = {text} }}"))
     if group.managed:
         change: Mapping[str, object] = (
             {"taints": {"addOrUpdateTaints": [{"key": key, "value": value, "effect": "NO_SCHEDULE"}]}}
@@ -117,8 +122,8 @@ def booting_with(group: NodeGroup, region: str, mark: Taint | tuple[str, str]) -
             else {"labels": {"addOrUpdateLabels": {key: value}}}
         )
         return node_group_update(group.managed, region, change)
-    setting = flag("register-with-taints", str(mark)) if is_taint else flag("node-labels", f"{key}={value}")
-    return Snippet("flag", f"# Among the kubelet's flags\n{setting.text}")
+    kubelet = flag("register-with-taints", str(mark)) if is_taint else flag("node-labels", f"{key}={value}")
+    return Snippet("flag", f"# Among the kubelet's flags\n{kubelet.text}")
 
 
 def node_group_update(managed: ManagedGroup, region: str, change: Mapping[str, object]) -> Snippet:

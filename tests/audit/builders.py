@@ -1,5 +1,6 @@
 """Small clusters, written in the model."""
 
+import msgspec
 from msgspec.structs import replace
 
 from planner.audit.engine import audit
@@ -10,7 +11,7 @@ from planner.model.nodes import Node
 from planner.model.pod_spec import PodSpec
 from planner.model.pods import Pod, PodSet, Workload
 from planner.model.quantity import Resources
-from planner.model.record import from_data
+from planner.model.record import decode_hook
 from planner.model.snapshot import Autoscaler, Snapshot
 from planner.model.taints import parse_taint
 
@@ -67,7 +68,15 @@ def app(name="site", *, requests=None, limits=None, tolerates=(), replicas=1, ki
         {"key": each.key, "value": each.value, "effect": each.effect} for each in map(parse_taint, tolerates)
     ]
     data = {"containers": [{"resources": resources}], "tolerations": tolerations} | spec
-    return Workload(name, "shop", kind, replicas, labels={"app": name}, spec=from_data(data, PodSpec), **fields or {})
+    return Workload(
+        name,
+        "shop",
+        kind,
+        replicas,
+        labels={"app": name},
+        spec=msgspec.convert(data, PodSpec, dec_hook=decode_hook),
+        **fields or {},
+    )
 
 
 def pods(workload, *nodes):

@@ -205,3 +205,9 @@ def test_version_and_completion():
     assert caplan("--version").out.startswith("caplan 0.")
     asked = {"_CAPLAN_COMPLETE": "complete_bash", "COMP_WORDS": "caplan simulate --lose-z", "COMP_CWORD": "2"}
     assert run("-m", "caplan", env=os.environ | asked).stdout.split() == ["--lose-zone"]
+
+
+def test_an_empty_prices_file_is_refused(tmp_path):
+    (tmp_path / "prices.yaml").touch()
+    done = caplan("simulate", "--cluster", EKS, "--prices", tmp_path / "prices.yaml")
+    assert (done.status, "it is empty" in done.err) == (2, True)
