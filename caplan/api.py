@@ -1,5 +1,6 @@
 """The public functions. They join the providers, which read, to the planner, which does not."""
 
+import dataclasses
 from collections.abc import Sequence
 from functools import partial
 from os import PathLike, fspath
@@ -14,7 +15,7 @@ from planner.analysis.results import SCHEMA_VERSION, Explanation, GroupsReport, 
 from planner.analysis.review.results import Review
 from planner.analysis.scenario import Scenario
 from planner.analysis.simulation import MOST_REPLAYS, Progress, Simulation, silent
-from planner.analysis.what_if import WhatIf, apply_what_if
+from planner.analysis.what_if import WhatIf, apply_what_if, with_own_names
 from planner.audit.options import DEFAULT_OPTIONS, AuditOptions
 from planner.audit.results import AuditReport, RuleInfo
 from planner.autoscaler.settings import with_overrides
@@ -119,7 +120,10 @@ def review(
     from planner.analysis.review.cluster_review import ReviewSettings, review_cluster
 
     change = load_change(_listed(files), namespace)
-    settings = ReviewSettings(partial(_altered, what_if), headroom, _checked(replays), progress)
+    unscaled = what_if and dataclasses.replace(what_if, scale={}, hpa_max=False)
+    settings = ReviewSettings(
+        partial(_altered, what_if), partial(_altered, unscaled), headroom, _checked(replays), progress
+    )
     reviews = []
     for before in map(_with_other_sizes, clusters):
         after = with_prices(with_groups(before, change.groups)) if change.groups else before
@@ -154,8 +158,9 @@ def _altered(what_if: WhatIf | None, scenario: Scenario) -> Scenario:
     if what_if is None:
         return scenario
     snapshot, machines = scenario.snapshot, dict(scenario.snapshot.machines)
+    types = with_own_names(what_if, snapshot).instance_types
     for group in snapshot.groups:
-        if (name := what_if.instance_types.get(group.name)) is not None and name not in machines:
+        if (name := types.get(group.name)) is not None and name not in machines:
             if (machine := find_machine(group.provider, name)) is None:
                 raise InputError(f"--set-type {group.name}={name}: the catalogue has no such instance type")
             machines[name] = machine

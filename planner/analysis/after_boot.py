@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from planner.analysis.booted import BootedFaces
 from planner.autoscaler.fleet import Fleet
 from planner.autoscaler.loop import Outcome, run_autoscaler
-from planner.autoscaler.pending import is_expendable
 from planner.autoscaler.readiness import is_draining
+from planner.autoscaler.scale_down import movable_pods
 from planner.autoscaler.world import World
 from planner.model.labels import ZONE
 from planner.scheduling.chance import Chance
@@ -28,6 +28,8 @@ class AfterBoot:
     bought_for: dict[Shape, set[str]] = field(default_factory=dict)
     # CA was still ordering after the last wave.
     runaway: bool = False
+    # That of CA's runs.
+    work: int = 0
 
     @property
     def added(self) -> Counter[str]:
@@ -36,32 +38,27 @@ class AfterBoot:
 
 def wanted_by_autoscaler(world: World, pending: Demand) -> Demand:
     """The part of the pending pods that can cause a scale-up."""
-
-    def counts(shape: Shape) -> bool:
-        if waiting := world.waiting.get(shape):
-            return not waiting.ignored
-        spec = shape.spec
-        return not (is_expendable(shape, world.settings) or shape.pods.is_daemon or spec.node_name)
-
-    return {shape: count for shape, count in pending.items() if count > 0 and counts(shape)}
+    return {shape: count for shape, count in pending.items() if count > 0 and not world.ignores(shape)}
 
 
 def play_out(world: World, booted: BootedFaces, first: Outcome, pending: Demand, chance: Chance) -> AfterBoot:
     """Changes the cluster to its final state, so call it inside a fork."""
-    _clear_departures(world)
     result, outcome = AfterBoot(first.fleet, pending=Counter(pending)), first
+    fleet = _settle(world, booted, first.fleet.copy())
     while True:
+        result.work += outcome.work
         result.waves.append(outcome.added)
         for done in outcome.rounds:
             for shape in done.winner.pods if done.winner else ():
                 result.bought_for.setdefault(shape, set()).update(done.orders)
-        result.fleet = _boot(world, booted, outcome.fleet.copy())
+        result.fleet = _boot(world, booted, fleet)
         scheduled = schedule(arrival_order(result.pending, chance), world.fits, chance)
         result.pending = scheduled.pending
         result.preempted.update(scheduled.preempted)
         if not (demand := wanted_by_autoscaler(world, result.pending)):
             break
         outcome = run_autoscaler(world, result.fleet, demand, chance)
+        fleet = outcome.fleet
         result.runaway = bool(outcome.added) and len(result.waves) == MOST_WAVES
         if result.runaway or not outcome.added:
             break
@@ -70,16 +67,27 @@ def play_out(world: World, booted: BootedFaces, first: Outcome, pending: Demand,
     return result
 
 
-def _clear_departures(world: World) -> None:
-    """By the time that nodes boot, terminating pods and draining nodes are gone. Starting nodes boot anew."""
+def _settle(world: World, booted: BootedFaces, fleet: Fleet) -> Fleet:
+    """By the time that ordered nodes boot, terminating pods and draining nodes are gone and starting nodes are up."""
     cluster = world.cluster
     for shape, hosts in list(cluster.where.items()):
         for host, count in list(hosts.items()) if shape.terminating else ():
             cluster.evict(shape, host, count)
     for name, host in world.hosts.items():
-        replaced = world.states[name] == "starting" and host.group
-        if (replaced or is_draining(world.nodes[name])) and host in cluster.hosts:
+        group = world.groups.get(host.group)
+        if host not in cluster.hosts:
+            continue
+        if is_draining(world.nodes[name]):
             cluster.remove_host(host)
+            fleet.targets -= Counter([host.group])
+        elif group and world.states[name] == "starting" and (face := booted.of(group, host.label(ZONE))):
+            pods = movable_pods(host)
+            cluster.remove_host(host)
+            fleet.booted.append(started := cluster.add_host(Host(name, face.template, group.name, host.hostname)))
+            fleet.upcoming -= Counter([group.name])
+            for shape, count in pods:
+                cluster.place(shape, started, count)
+    return fleet
 
 
 def _boot(world: World, booted: BootedFaces, fleet: Fleet) -> Fleet:

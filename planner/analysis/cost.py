@@ -20,7 +20,7 @@ def group_cost(group: NodeGroup, snapshot: Snapshot, nodes: int) -> GroupCost:
     price = snapshot.prices.get(group.name) or snapshot.prices.get(instance_type)
     if price is None:
         return GroupCost(group.name, instance_type, nodes, None, None)
-    on_demand_for_spot = group.spot and (group.name not in snapshot.prices or price.source.startswith("on-demand"))
+    on_demand_for_spot = group.spot and "on-demand" in price.source
     source = price.source + ("; Spot nodes cost less" if on_demand_for_spot else "")
     hourly = price.hourly * nodes
     monthly = round(hourly * HOURS_A_MONTH, 2)

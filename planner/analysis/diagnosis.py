@@ -16,6 +16,7 @@ from planner.scheduling.rejection import EVERYWHERE, Cause, Rejection
 from planner.scheduling.shape import Shape
 
 _ABOUT_LABELS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY, Cause.SPREAD_KEY_MISSING)
+_ABOUT_NEIGHBOURS = (Cause.SPREAD_SKEW, Cause.POD_ANTI_AFFINITY, Cause.REPELLED)
 _MOST_FACES = 12
 
 
@@ -29,7 +30,7 @@ class Assessment:
     # The same for the node that really boots, over all the group's zones and types.
     booted: Booted | None
     real: list[Rejection] | None
-    # Why some other zone or type of the group refuses the pod, if one does.
+    # Why the nodes that the group has launched in its other zones refuse the pod, if they do.
     real_elsewhere: list[Rejection]
 
     @property
@@ -87,6 +88,7 @@ def assess(world: World, booted: BootedFaces, fleet: Fleet, shapes: list[Shape])
     if not shapes:
         return found
     limits = Limits.at_rest(world, fleet)
+    booted_templates = {host.template for host in fleet.booted}
     for group in world.groups.values():
         stop = limits.stop(group) if group.is_managed else None
         by_class = {face.template.node_class: face for face in reversed(group.samples)}
@@ -97,7 +99,10 @@ def assess(world: World, booted: BootedFaces, fleet: Fleet, shapes: list[Shape])
         for index, shape in enumerate(shapes):
             face, doubts = min(zip(faces, (each[index] for each in believed), strict=True), key=_far, default=_NEITHER)
             variant, facts = min(zip(variants, (each[index] for each in real), strict=True), key=_far, default=_NEITHER)
-            elsewhere = next((each[index] for each in real if each[index]), [])
+            launched = (
+                each[index] for one, each in zip(variants, real, strict=True) if one.template in booted_templates
+            )
+            elsewhere = [r for each in launched for r in each if r.cause not in _ABOUT_NEIGHBOURS]
             found[shape].append(Assessment(group, stop, face, doubts, variant, facts, elsewhere))
     return {shape: sorted(each, key=lambda assessment: assessment.distance) for shape, each in found.items()}
 

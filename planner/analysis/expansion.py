@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -15,11 +16,8 @@ _REVISION_LABELS = {"Deployment": "pod-template-hash", "StatefulSet": "controlle
 
 
 def schedules_alike(old: Workload | None, new: Workload) -> bool:
-    return old is not None and (old.labels, old.spec, old.claim_templates) == (
-        new.labels,
-        new.spec,
-        new.claim_templates,
-    )
+    compared = attrgetter("labels", "annotations", "spec", "claim_templates")
+    return old is not None and compared(old) == compared(new)
 
 
 def _revision(workload: Workload) -> str:
@@ -43,6 +41,11 @@ def expand(
         pods.spec.scheduler_name == scheduler and any(pod.node for pod in pods.pods) for pods in snapshot.pods
     )
     claims = {claim.name for claim in snapshot.claims if claim.namespace == workload.namespace}
+    if workload.claim_templates and "PersistentVolumeClaim" in snapshot.missing_kinds:
+        mounted = (
+            v.persistent_volume_claim for p in snapshot.pods if p.workload == workload.id for v in p.spec.volumes
+        )
+        claims |= {each.claim_name for each in mounted if each}
     alike: dict[tuple[str, ...], list[Pod]] = {}
     for ordinal in ordinals:
         name = workload.name if workload.kind == "Pod" else f"{workload.name}-{ordinal}"

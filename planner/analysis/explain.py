@@ -13,7 +13,7 @@ from planner.analysis.results import SCHEMA_VERSION, Explanation, WorkloadPlan, 
 from planner.analysis.scenario import Scenario
 from planner.analysis.simulation import Progress, Simulation
 from planner.analysis.standings import standing_of
-from planner.analysis.verdicts import Judgement, stuck_judgement, unmodelled
+from planner.analysis.verdicts import Judgement, ignored_judgement, stuck_judgement, unmodelled
 from planner.analysis.workload_plans import WorkloadPlanner
 from planner.autoscaler.fleet import Fleet
 from planner.autoscaler.world import World
@@ -45,6 +45,8 @@ def explain(
         groups, fix = [standing_of(each, shape) for each in assessments], None
         if plan:
             verdict, summary, groups, fix = plan.verdict, plan.summary, plan.groups or groups, plan.fix
+        elif why := world.ignores(shape):
+            verdict, summary = ignored_judgement(why, shape.spec, world)
         elif takers := [each.group.name for each in assessments if each.standing == "takes"]:
             good = Judgement("scale-up", f"If it needs a new node, CA can add one in {prose.listing(takers)}.")
             verdict, summary = unmodelled(shape, world) or good

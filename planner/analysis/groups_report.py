@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
+from planner.analysis import prose
 from planner.analysis.assumptions import alerts, assumptions
 from planner.analysis.booted import Booted, BootedFaces
 from planner.analysis.results import SCHEMA_VERSION, FaceReport, GroupReport, GroupsReport
 from planner.autoscaler.faces import Face
 from planner.autoscaler.group import Group
 from planner.autoscaler.world import World
-from planner.model.quantity import Resources
+from planner.model.quantity import Resources, is_bytes, parse_amount
 from planner.model.snapshot import Snapshot
 from planner.scheduling.hosts import Template
 
@@ -94,4 +95,8 @@ def face_differences(first: FaceReport, second: FaceReport, first_name: str, sec
 
     yield from differing("label", first.labels, second.labels)
     yield from differing("taint", *({t.key: f"{t.value}:{t.effect}" for t in face.taints} for face in (first, second)))
-    yield from differing("free", *({k: v for k, v in face.free.items() if v != "0"} for face in (first, second)))
+    for name in sorted({*first.free, *second.free}):
+        ours, theirs = (parse_amount(name, face.free.get(name, "0")) for face in (first, second))
+        # An estimate and a measurement of one node differ by about this much.
+        if abs(ours - theirs) > (0.01 * max(ours, theirs) if is_bytes(name) else 0):
+            yield f"free {name}: {first_name} {prose.amount(name, ours)}, {second_name} {prose.amount(name, theirs)}"

@@ -9,6 +9,7 @@ from planner.analysis.expansion import expand
 from planner.analysis.lookup import find_workload, workload_of
 from planner.analysis.quotas import quota_room
 from planner.analysis.results import Headroom, counts
+from planner.analysis.rollouts import with_injected
 from planner.analysis.simulation import Simulation
 from planner.analysis.standings import standing_of
 from planner.analysis.trials import deploy
@@ -19,6 +20,8 @@ from planner.scheduling.chance import Chance
 from planner.scheduling.shape import Shape
 
 FIRST_GUESS, MOST_REPLICAS = 64, 16_384
+# No larger guess follows a trial that took CA more work than this.
+SEARCH_BUDGET = 30_000
 
 
 def headroom(simulation: Simulation, reference: str) -> Headroom:
@@ -28,7 +31,9 @@ def headroom(simulation: Simulation, reference: str) -> Headroom:
         raise InputError(f"--headroom: {identity} is a DaemonSet, which has no replicas")
     running = next((pods for pods in snapshot.pods if pods.workload == identity), None)
     # An ordinal that no replica has, so that a StatefulSet gets new claims.
-    (pods,) = expand(workload_of(identity, snapshot), [MAX_REPLICAS * 2], snapshot, running)
+    (pods,) = expand(
+        with_injected(simulation.scenario, workload_of(identity, snapshot)), [MAX_REPLICAS * 2], snapshot, running
+    )
     admitted = world.compiler.shape(pods).pods
     # Room that is taken from other pods is not headroom.
     shape = Shape(replace(admitted, spec=replace(admitted.spec, preemption_policy="Never")), world.compiler)
@@ -42,7 +47,7 @@ def headroom(simulation: Simulation, reference: str) -> Headroom:
         while True:
             with world.cluster.fork():
                 result = deploy(world, simulation.booted, simulation.after_boot.fleet, {shape: tried})
-                if result.pending or on_existing + tried == ceiling:
+                if result.pending or on_existing + tried == ceiling or result.work > SEARCH_BUDGET:
                     limits, is_open = _limits(shape, simulation, result) if result.pending else ([], True)
                     break
             tried = min(ceiling - on_existing, tried * 4)

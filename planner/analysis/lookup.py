@@ -2,8 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
+from msgspec.structs import replace
+
 from planner.analysis import prose
 from planner.model.errors import InputError
+from planner.model.labels import PER_POD_LABELS
+from planner.model.pod_spec import ClaimSpec
 from planner.model.pods import PodSet, Workload, WorkloadId
 from planner.model.snapshot import Snapshot
 from planner.model.spelling import did_you_mean
@@ -17,6 +21,16 @@ def find_name(name: str, known: Collection[str], what: str) -> str:
         hint = did_you_mean(name, known) or (f" There are: {prose.listing(sorted(known), 8)}." if known else "")
         raise InputError(f"There is no {what} named {name}.{hint}")
     return name
+
+
+def find_groups(name: str, snapshot: Snapshot) -> list[str]:
+    """By its own name or, failing that, by the name of its managed node group or GKE node pool."""
+    names: dict[str, list[str]] = {}
+    for group in snapshot.groups:
+        if parent := group.managed or group.pool:
+            names.setdefault(parent.name, []).append(group.name)
+    names |= {group.name: [group.name] for group in snapshot.groups}
+    return names[find_name(name, names, "node group")]
 
 
 def _is_kind(word: str, kind: str) -> bool:
@@ -66,11 +80,19 @@ def workload_of(identity: WorkloadId, snapshot: Snapshot) -> Workload:
         if workload.id == identity:
             return workload
     pods = max((each for each in snapshot.pods if each.workload == identity), key=lambda each: len(each.pods))
-    return Workload(
-        identity.name,
-        identity.namespace,
-        identity.kind,
-        labels=pods.labels,
-        annotations=pods.annotations,
-        spec=pods.spec,
+    labels = {key: value for key, value in pods.labels.items() if key not in PER_POD_LABELS}
+    made = Workload(identity.name, identity.namespace, identity.kind, labels=labels, annotations=pods.annotations)
+    if identity.kind != "StatefulSet":
+        return replace(made, spec=pods.spec)
+    # A claim named after its pod came from a claim template.
+    claims = {claim.name: claim.spec for claim in snapshot.claims if claim.namespace == identity.namespace}
+    mounted = (each.persistent_volume_claim.claim_name for each in pods.spec.volumes if each.persistent_volume_claim)
+    suffix = f"-{pods.pods[0].name}"
+    own = {name for name in mounted if name.endswith(suffix)}
+    templates = {
+        name.removesuffix(suffix): replace(claims.get(name, ClaimSpec()), volume_name="") for name in sorted(own)
+    }
+    shared = tuple(
+        v for v in pods.spec.volumes if not (v.persistent_volume_claim and v.persistent_volume_claim.claim_name in own)
     )
+    return replace(made, spec=replace(pods.spec, volumes=shared), claim_templates=templates)

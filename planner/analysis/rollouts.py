@@ -23,29 +23,61 @@ def live_pods(scenario: Scenario, identity: WorkloadId) -> list[Pod]:
 
 
 def replicas_of(scenario: Scenario, workload: Workload) -> int:
-    """A manifest without a count keeps the one that the cluster has, or that its autoscaler will set."""
+    """A manifest without a count keeps the one that the cluster has."""
     if workload.inactive:
         return 0
     if workload.replicas is not None:
         return workload.replicas
     old = current(scenario, workload.id)
-    if old and old.replicas is not None:
-        return old.replicas
-    floors = (
-        each.min_replicas
-        for each in scenario.snapshot.horizontal_autoscalers
-        if (each.namespace, each.target_kind, each.target_name) == workload.id
+    return old.replicas if old and old.replicas is not None else len(live_pods(scenario, workload.id)) or 1
+
+
+def within_autoscaler(scenario: Scenario, workload: Workload) -> Workload:
+    """With the count that its HorizontalPodAutoscaler would leave it. One at zero is left alone."""
+    for each in scenario.snapshot.horizontal_autoscalers:
+        if (each.namespace, each.target_kind, each.target_name) == workload.id and (
+            n := replicas_of(scenario, workload)
+        ):
+            return replace(workload, replicas=max(each.min_replicas, min(n, each.max_replicas)))
+    return workload
+
+
+def with_injected(scenario: Scenario, workload: Workload) -> Workload:
+    """With the containers that the running pods have and their template has not, such as a mesh's proxy."""
+    old = current(scenario, workload.id)
+    sets = [pods for pods in scenario.snapshot.pods if pods.name == workload.name and pods.workload == workload.id]
+    if old is None or not sets:
+        return workload
+    written = {each.name for spec in (old.spec, workload.spec) for each in spec.containers + spec.init_containers}
+    # One that only some pods have is left from an older template.
+    injected = set.intersection(*({c.name for c in p.spec.containers + p.spec.init_containers} for p in sets)) - written
+    spec, seen = workload.spec, sets[0].spec
+    containers = spec.containers + tuple(each for each in seen.containers if each.name in injected)
+    init_containers = spec.init_containers + tuple(each for each in seen.init_containers if each.name in injected)
+    return replace(workload, spec=replace(spec, containers=containers, init_containers=init_containers))
+
+
+def is_unchanged(scenario: Scenario, workload: Workload) -> bool:
+    old = current(scenario, workload.id)
+    return (
+        old is not None
+        and schedules_alike(old, workload)
+        and replicas_of(scenario, old) == replicas_of(scenario, workload)
     )
-    return len(live_pods(scenario, workload.id)) or max(floors, default=1)
 
 
-def apply_workload(scenario: Scenario, workload: Workload, *, same_template: bool = False) -> Scenario:
+def apply_workload(scenario: Scenario, workload: Workload) -> Scenario:
     """The state once the rollout is over. Pods whose template has not changed stay where they are."""
-    same_template = same_template or schedules_alike(current(scenario, workload.id), workload)
+    if is_unchanged(scenario, workload):
+        return scenario
     if workload.kind == "DaemonSet":
-        return scenario if same_template else _run_daemons(_with_pods(scenario, workload, set(), []), workload)
-    replicas = replicas_of(scenario, workload)
-    staying = _survivors(scenario, workload, replicas) if same_template else set()
+        return _run_daemons(_with_pods(scenario, workload, set(), []), workload)
+    return set_replicas(scenario, workload, keep_pods=schedules_alike(current(scenario, workload.id), workload))
+
+
+def set_replicas(scenario: Scenario, workload: Workload, *, keep_pods: bool) -> Scenario:
+    workload, replicas = with_injected(scenario, workload), replicas_of(scenario, workload)
+    staying = _survivors(scenario, workload, replicas) if keep_pods else set()
     names = (ordinal for ordinal in count(workload.first_ordinal) if f"{workload.name}-{ordinal}" not in staying)
     ordinals = list(islice(names, replicas - len(staying)))
     running = next((each for each in scenario.snapshot.pods if each.workload == workload.id and staying), None)
@@ -62,7 +94,7 @@ def surge(scenario: Scenario, workload: Workload) -> tuple[Scenario, int]:
     unavailable = share_of(workload.rollout.max_unavailable, replicas, round_up=False)
     staying = _survivors(scenario, workload, max(0, replicas - unavailable))
     new = min(replicas, replicas + extra - len(staying))
-    arriving = expand(workload, range(new), scenario.snapshot)
+    arriving = expand(with_injected(scenario, workload), range(new), scenario.snapshot)
     return _with_pods(scenario, workload, staying, arriving), max(0, len(staying) + new - replicas)
 
 

@@ -1,21 +1,24 @@
 """Changes to try on a cluster before it is simulated."""
 
-from collections.abc import Callable, Mapping, Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from planner.analysis import prose
+from planner.analysis.disruptions import evict, remove_nodes
 from planner.analysis.group_edits import with_group, with_maximum, with_tags
-from planner.analysis.lookup import find_name, find_workload, workload_of
-from planner.analysis.rollouts import apply_workload
+from planner.analysis.lookup import find_groups, find_name, find_workload, workload_of
+from planner.analysis.rollouts import set_replicas
 from planner.analysis.scenario import Scenario
 from planner.autoscaler.world import World
 from planner.model.errors import InputError
 from planner.model.labels import ZONE
 from planner.model.nodes import Node
-from planner.model.pods import Pod, PodSet, WorkloadId
+from planner.model.pods import WorkloadId
 from planner.model.record import MAX_GROUP_SIZE, MAX_REPLICAS
+from planner.model.snapshot import Snapshot
 from planner.model.taints import Taint, parse_taint
 
 EVERY_GROUP = "*"
@@ -40,7 +43,26 @@ class WhatIf:
     instance_types: Mapping[str, str] = field(default_factory=dict)
 
 
+def with_own_names(what_if: WhatIf, snapshot: Snapshot) -> WhatIf:
+    """Every group by the name of its ASG or MIG. A GKE pool stands for each of its MIGs."""
+
+    def named(name: str) -> list[str]:
+        return [name] if name == EVERY_GROUP else find_groups(name, snapshot)
+
+    return dataclasses.replace(
+        what_if,
+        lose_groups=list(dict.fromkeys(own for name in what_if.lose_groups for own in find_groups(name, snapshot))),
+        from_zero=[own for name in what_if.from_zero for own in named(name)],
+        tags=[(own, key, value) for name, key, value in what_if.tags for own in find_groups(name, snapshot)],
+        maximums={own: most for name, most in what_if.maximums.items() for own in find_groups(name, snapshot)},
+        instance_types={
+            own: kind for name, kind in what_if.instance_types.items() for own in find_groups(name, snapshot)
+        },
+    )
+
+
 def apply_what_if(scenario: Scenario, what_if: WhatIf) -> Scenario:
+    what_if = with_own_names(what_if, scenario.snapshot)
     scenario = _edit_groups(scenario, what_if)
     for autoscaler in scenario.snapshot.horizontal_autoscalers if what_if.hpa_max else ():
         target = WorkloadId(autoscaler.namespace, autoscaler.target_kind, autoscaler.target_name)
@@ -57,7 +79,7 @@ def apply_what_if(scenario: Scenario, what_if: WhatIf) -> Scenario:
     for zone in what_if.lose_zones:
         scenario = _lose_zone(scenario, zone)
     for name in what_if.lose_groups:
-        scenario = lose_group(scenario, find_name(name, _group_names(scenario), "node group"))
+        scenario = _lose_group(scenario, name)
     for name in what_if.lose_nodes:
         node = _node(scenario, name)
         replaced = f" Its group {node.group} replaces it." if node.group else ""
@@ -72,10 +94,6 @@ def apply_what_if(scenario: Scenario, what_if: WhatIf) -> Scenario:
     return scenario
 
 
-def _group_names(scenario: Scenario) -> list[str]:
-    return [group.name for group in scenario.snapshot.groups]
-
-
 def _node(scenario: Scenario, name: str) -> Node:
     nodes = {node.name: node for node in scenario.snapshot.nodes}
     return nodes[find_name(name, nodes, "node")]
@@ -86,9 +104,8 @@ def _groups_alone(scenario: Scenario) -> World:
 
 
 def _edit_groups(scenario: Scenario, what_if: WhatIf) -> Scenario:
-    names = _group_names(scenario)
     for name, key, value in what_if.tags:
-        snapshot = with_tags(scenario.snapshot, find_name(name, names, "node group"), {key: value})
+        snapshot = with_tags(scenario.snapshot, name, {key: value})
         on_gce = any(group.name == name and group.provider == "gce" for group in snapshot.groups)
         note = f"{name} has the tag {key}={value}{', which CA ignores on GCE' if on_gce else ''}."
         scenario = scenario.with_snapshot(snapshot).noting(note)
@@ -96,10 +113,10 @@ def _edit_groups(scenario: Scenario, what_if: WhatIf) -> Scenario:
         if not 0 <= most <= MAX_GROUP_SIZE:
             raise InputError(f"--set-max {name}={most}: a maximum is between 0 and {MAX_GROUP_SIZE:,}")
         world = _groups_alone(scenario)
-        snapshot = with_maximum(scenario.snapshot, world, world.groups[find_name(name, names, "node group")], most)
+        snapshot = with_maximum(scenario.snapshot, world, world.groups[name], most)
         scenario = scenario.with_snapshot(snapshot).noting(f"{name} has a maximum of {most}.")
     for name, kind in what_if.instance_types.items():
-        snapshot = with_group(scenario.snapshot, find_name(name, names, "node group"), instance_types=(kind,))
+        snapshot = with_group(scenario.snapshot, name, instance_types=(kind,))
         snapshot = replace(snapshot, prices={key: price for key, price in snapshot.prices.items() if key != name})
         populated = any(node.group == name for node in snapshot.nodes)
         note = f"{name} launches {kind}.{' CA still judges it by a node that it has now.' if populated else ''}"
@@ -113,7 +130,7 @@ def _scale(scenario: Scenario, identity: WorkloadId, replicas: int) -> Scenario:
     if not 0 <= replicas <= MAX_REPLICAS:
         raise InputError(f"--scale {identity}={replicas}: replicas are between 0 and {MAX_REPLICAS:,}")
     workload = replace(workload_of(identity, scenario.snapshot), replicas=replicas, inactive=False)
-    scaled = apply_workload(scenario, workload, same_template=True)
+    scaled = set_replicas(scenario, workload, keep_pods=True)
     return scaled.noting(f"{identity} has {prose.plural(replicas, 'replica')}.")
 
 
@@ -133,7 +150,7 @@ def _lose_zone(scenario: Scenario, zone: str) -> Scenario:
     return scenario.with_snapshot(replace(scenario.snapshot, groups=groups)).noting(note)
 
 
-def lose_group(scenario: Scenario, name: str) -> Scenario:
+def _lose_group(scenario: Scenario, name: str) -> Scenario:
     lost = {node.name for node in scenario.snapshot.nodes if node.group == name}
     scenario = remove_nodes(scenario, lost)
     snapshot = replace(scenario.snapshot, groups=tuple(each for each in scenario.snapshot.groups if each.name != name))
@@ -142,7 +159,7 @@ def lose_group(scenario: Scenario, name: str) -> Scenario:
 
 def _from_zero(scenario: Scenario, wanted: Sequence[str]) -> Scenario:
     world = _groups_alone(scenario)
-    names = {find_name(name, world.groups, "node group") for name in wanted if name != EVERY_GROUP}
+    names = set(wanted) & world.groups.keys()
     names |= {group.name for group in world.managed if EVERY_GROUP in wanted and not group.membership.min_size}
     if inferred := sorted(name for name in names if world.groups[name].facts.origin == "nodes"):
         raise InputError(
@@ -173,38 +190,4 @@ def _taint(scenario: Scenario, node: Node, taint: Taint) -> Scenario:
             delays[pods.workload] = max(0, seconds[0] or 0) if seconds else 0
     for workload, delay in delays.items():
         scenario = scenario.noting(f"{workload} is evicted {f'after {delay} s' if delay else 'at once'}.")
-    return _evict(scenario, lambda pods, pod: pod.node == node.name and pods.workload in delays)
-
-
-def remove_nodes(scenario: Scenario, names: set[str]) -> Scenario:
-    scenario = _evict(scenario, lambda _, pod: pod.node in names)
-    snapshot = scenario.snapshot
-    lost = {node.provider_id for node in snapshot.nodes if node.name in names}
-    groups = tuple(
-        replace(
-            group,
-            target=sum(node.group == group.name for node in snapshot.nodes) if group.target is None else group.target,
-            members=group.members and tuple(each for each in group.members if each.provider_id not in lost),
-        )
-        for group in snapshot.groups
-    )
-    nodes = tuple(node for node in snapshot.nodes if node.name not in names)
-    return scenario.with_snapshot(replace(snapshot, nodes=nodes, groups=groups))
-
-
-def _evict(scenario: Scenario, is_evicted: Callable[[PodSet, Pod], bool]) -> Scenario:
-    """Take pods off their nodes. Their controllers make new ones, which arrive."""
-    staying, arriving, gone = [], list(scenario.arriving), []
-    for pods in scenario.snapshot.pods:
-        evicted = [pod for pod in pods.pods if is_evicted(pods, pod)]
-        staying.append(replace(pods, pods=tuple(p for p in pods.pods if not is_evicted(pods, p))) if evicted else pods)
-        suffix = "" if pods.kind == "StatefulSet" else "-again"
-        again = tuple(Pod(pod.name + suffix) for pod in evicted if pod.deleted is None)
-        if again and not pods.is_daemon and not pods.is_mirror:
-            if pods.controller_kind:
-                arriving.append(replace(pods, pods=again))
-            else:
-                gone.append(pods.workload)
-    notes = (f"No controller brings back {prose.listing(gone)}.",) if gone else ()
-    snapshot = replace(scenario.snapshot, pods=tuple(staying))
-    return Scenario(snapshot, tuple(arriving), True, scenario.changes + notes)
+    return evict(scenario, lambda pods, pod: pod.node == node.name and pods.workload in delays)

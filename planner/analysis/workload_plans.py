@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from msgspec.structs import replace
+
 from planner.analysis import prose
 from planner.analysis.diagnosis import Assessment, assess
 from planner.analysis.fixes import Fixer
@@ -20,11 +22,12 @@ from planner.analysis.verdicts import (
 from planner.autoscaler.events import events_at_rest
 from planner.autoscaler.fleet import Fleet
 from planner.model.pods import WorkloadId
+from planner.model.record import fingerprint
 from planner.model.snapshot import AutoscalerEvent
 from planner.scheduling.shape import Shape
 
-# Of a workload's stuck shapes (each pod of a StatefulSet is one), this many are diagnosed.
-SHAPES_DIAGNOSED = 6
+# Of a workload's stuck shapes, this many unlike ones are diagnosed.
+SHAPES_DIAGNOSED = 12
 # Workloads that will run are also held against each group, up to this many pairs.
 STANDINGS_BUDGET = 4_000
 
@@ -60,15 +63,14 @@ class WorkloadPlanner:
             affordable = len(running) * len(world.groups) <= STANDINGS_BUDGET
             self._at_first = assess(world, simulation.booted, Fleet.of(world), running if affordable else [])
         with simulation.at_the_end():
-            stuck = [shape for shapes in wanted.values() for shape in self._stuck(shapes)[:SHAPES_DIAGNOSED]]
+            stuck = [shape for shapes in wanted.values() for shape in _unlike(self._stuck(shapes))]
             self._assessments = assess(world, simulation.booted, simulation.after_boot.fleet, stuck)
             return [self._plan(workload, shapes) for workload, shapes in wanted.items()]
 
-    def _is_ignored(self, shape: Shape) -> bool:
-        return shape in self._world.waiting and self._world.waiting[shape].ignored is not None
-
     def _stuck(self, shapes: list[Shape]) -> list[Shape]:
-        return [shape for shape in shapes if self._simulation.after_boot.pending[shape] and not self._is_ignored(shape)]
+        return [
+            shape for shape in shapes if self._simulation.after_boot.pending[shape] and not self._world.ignores(shape)
+        ]
 
     def _plan(self, workload: WorkloadId, shapes: list[Shape]) -> WorkloadPlan:
         world, typical, after_boot = self._world, self._simulation.typical, self._simulation.after_boot
@@ -103,11 +105,11 @@ class WorkloadPlanner:
     def _judge(self, shape: Shape) -> Judgement | None:
         world, simulation = self._world, self._simulation
         after_boot, waiting = simulation.after_boot, world.waiting.get(shape)
-        is_stuck, is_new = bool(after_boot.pending[shape]), shape in simulation.arrivals.new
+        is_stuck = bool(after_boot.pending[shape])
         if waiting and waiting.nominated:
             return Judgement("fits", f"The scheduler has made room for it on {waiting.pods[0].nominated_node}.")
-        if waiting and waiting.ignored and (not is_new or simulation.typical.pending[shape]):
-            return ignored_judgement(waiting.ignored, shape.spec, world)
+        if (why := world.ignores(shape)) and (is_stuck or simulation.typical.pending[shape]):
+            return ignored_judgement(why, shape.spec, world)
         bought = after_boot.bought_for.get(shape, set())
         if is_stuck and shape not in self._assessments:
             return None
@@ -139,6 +141,16 @@ class WorkloadPlanner:
         keys = ((each.shape.namespace, pod.name) for each in waiting for pod in each.pods)
         found = [self._observed[key] for key in keys if key in self._observed]
         return max(found, key=lambda event: event.time.timestamp() if event.time else 0, default=None)
+
+
+def _unlike(shapes: list[Shape]) -> list[Shape]:
+    """Each pod of a StatefulSet is a shape of its own, though most differ only in their claims' names."""
+
+    def traits(shape: Shape) -> bytes:
+        places = [(volume.node_affinity, volume.labels) for _, volume in shape.volumes.bound]
+        return fingerprint((replace(shape.spec, volumes=()), places, [each.cause for each in shape.volumes.faults]))
+
+    return list({traits(shape): shape for shape in reversed(shapes)}.values())[::-1][:SHAPES_DIAGNOSED]
 
 
 def _listed(assessments: list[Assessment], fixed_with: str | None, most: int | None) -> list[Assessment]:

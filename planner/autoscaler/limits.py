@@ -53,7 +53,7 @@ class Limits:
         self._counted_nodes = self.ready_nodes = 0
         self._fixed_usage: Counter[str] = Counter()
         for host in world.cluster.hosts:
-            state = world.states.get(host.name, "ready")
+            state = world.states[host.name] if world.hosts.get(host.name) is host else "ready"
             ready = state == "ready" and not host.template.unschedulable
             counted = state != "starting" if as_quotas else ready
             self.ready_nodes += ready

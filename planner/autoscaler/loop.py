@@ -25,6 +25,8 @@ MOST_ROUNDS = 5_000
 # follows an idle one does, and the others build on the packing before them.
 EXACT_UP_TO = 300
 REPACKED_PODS_BUDGET = 400_000
+# However many pods there are, the budget does not cut a series of orders short of this many rounds.
+_SURE_ROUNDS = 200
 
 
 @dataclass(frozen=True)
@@ -99,13 +101,13 @@ class _Run:
         outcome = self._outcome
         kinds = max((len({each.template.node_class for each in deck}) for deck in self._decks.values()), default=1)
         idle_loops = max(IDLE_LOOPS, min(kinds, MOST_FACES_TRIED)) if self._pods else 1
-        idle = repacks = work = 0
+        idle = repacks = 0
         while idle < idle_loops:
             self._repack(repacks)
             repacks += 1
-            work += max(self._pods, len(self._packing.upcoming))
+            outcome.work += max(self._pods, len(self._packing.upcoming))
             idle = 0 if self._order_rounds() else idle + 1
-            outcome.cut_short = len(outcome.rounds) >= MOST_ROUNDS or work > REPACKED_PODS_BUDGET
+            outcome.cut_short = self._is_spent()
             if outcome.cut_short and not idle and not outcome.approximate:
                 self._repack(repacks)
             # Where members differ, a pod is helped if some loop finds room for it.
@@ -114,8 +116,11 @@ class _Run:
                 self._record()
             if outcome.cut_short:
                 break
-        outcome.work = work + self._survey.pods_estimated
+        outcome.work += self._survey.pods_estimated
         return outcome
+
+    def _is_spent(self) -> bool:
+        return len(self._outcome.rounds) >= MOST_ROUNDS or self._outcome.work > REPACKED_PODS_BUDGET
 
     def _repack(self, turn: int) -> None:
         self._faces = {group: deck[turn % len(deck)] for group, deck in self._decks.items()}
@@ -134,10 +139,12 @@ class _Run:
         rounds = self._outcome.rounds
         before = len(rounds)
         follows = self._world.settings.behaviour.minimums_follow_scale_ups
-        while not self._halt and len(rounds) < MOST_ROUNDS:
+        while not self._halt:
             scaled = self._execute(self._scale_up())
             raised = (follows or not scaled) and self._execute(self._raise_to_minimums())
-            if not (self._outcome.approximate and (scaled or raised)):
+            if not (self._outcome.approximate and (scaled or raised)) or (
+                len(rounds) > _SURE_ROUNDS and self._is_spent()
+            ):
                 break
         return len(rounds) > before
 
@@ -152,6 +159,7 @@ class _Run:
             self._survey.forget(self._world.groups[name])
         if self._outcome.approximate:
             self._packing.extend(self._as_nodes(done.orders))
+            self._outcome.work += len(self._packing.upcoming) // 10
         return True
 
     def _scale_up(self) -> Round | None:

@@ -1,12 +1,17 @@
 """CA's first step in each loop: put the pending pods on nodes that exist or are ordered, and see which are left."""
 
 from collections import Counter
+from itertools import groupby
 
 from planner.scheduling.chance import Chance
 from planner.scheduling.cluster import Cluster
 from planner.scheduling.fit import Fit
 from planner.scheduling.hosts import Host, Template
 from planner.scheduling.shape import Demand, Shape
+
+
+def _urgency(shape: Shape) -> int:
+    return -shape.priority
 
 
 class Packing:
@@ -51,7 +56,7 @@ class Packing:
             self._add_hosts(group, template, count)
         pods, hints, left = self._pods, self._hints, self.left
         fits, candidates, place, chance = self._fits, self._candidates, self._cluster.place, self._chance
-        for index in self._order(pods):
+        for index in self._order():
             shape = pods[index]
             host = hints.pop(index, None)
             if host is None or not fits[shape].passes(host):
@@ -73,21 +78,22 @@ class Packing:
             for shape in left
             if shape in helped or (fits[shape].checks and fits[shape].surroundings != self._failed_in[shape])
         ]
-        pods = [shape for shape in retried for _ in range(left[shape])]
-        failed = set()
-        for index in self._order(pods):
-            if (shape := pods[index]) in failed:
-                continue
-            if host := fits[shape].draw(self._candidates[shape], self._chance):
-                self._cluster.place(shape, host)
-                left[shape] -= 1
-            else:
-                failed.add(shape)
-                self._failed_in[shape] = fits[shape].surroundings
+        for _, peers in groupby(sorted(retried, key=_urgency), _urgency):
+            active = list(peers)
+            while active:
+                shape = active[index := self._chance.below(len(active))]
+                if host := fits[shape].draw(self._candidates[shape], self._chance):
+                    self._cluster.place(shape, host)
+                    left[shape] -= 1
+                else:
+                    self._failed_in[shape] = fits[shape].surroundings
+                if not (host and left[shape]):
+                    del active[index]
         self.left = +left
 
-    def _order(self, pods: list[Shape]) -> list[int]:
+    def _order(self) -> list[int]:
         """By descending priority, and otherwise by chance."""
+        pods = self._pods
         order = self._chance.shuffled(range(len(pods))) if self._needs_order else list(range(len(pods)))
         return sorted(order, key=lambda index: -pods[index].priority) if self._has_priorities else order
 

@@ -59,7 +59,7 @@ class _Planner:
     def __init__(self, world: World) -> None:
         self._world, self._settings, self._cluster = world, world.settings, world.cluster
         self._evictions = Evictions(world)
-        self._sizes = {group.name: group.target for group in world.managed}
+        self._sizes = {group.name: group.target - sum(map(is_draining, group.nodes)) for group in world.managed}
         self._totals: Counter[str] = Counter()
         for host in world.cluster.hosts if any(low for low, _ in world.settings.totals.values()) else ():
             self._totals.update(node_usage(host.template))

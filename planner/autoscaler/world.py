@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from planner.autoscaler.discovery import Discovery, names_group
 from planner.autoscaler.faces.builder import FaceBuilder
 from planner.autoscaler.group import Group
-from planner.autoscaler.pending import Waiting, why_ignored
+from planner.autoscaler.pending import Ignored, Waiting, why_ignored
 from planner.autoscaler.readiness import is_draining, node_state, seconds_since, too_many_unready
 from planner.autoscaler.settings import Settings
 from planner.model.groups import NodeGroup
@@ -58,6 +58,10 @@ class World:
                     self.cluster.place(shape, other.hosts[node.name], count)
         other._read_groups()
         return other
+
+    def ignores(self, shape: Shape) -> Ignored | None:
+        """Why CA would not look at these pods, if they had no node."""
+        return self.waiting[shape].ignored if shape in self.waiting else why_ignored(shape, Pod(""), self.settings)
 
     def _host(self, node: Node) -> Host:
         template = self.compiler.template(

@@ -40,6 +40,9 @@ def admit(spec: PodSpec, labels: Labels, namespace: str, snapshot: Snapshot) -> 
         stated = admitted.total("requests", pod_level=False)
         implied = Resources({name: amount for name, amount in limits.items() if name not in stated})
         admitted = replace(admitted, resources=ResourceRequirements(implied | spec.resources.requests, limits))
+    if (extended := [name for name in admitted.requests if "/" in name]) and _tolerates_extended_resources(snapshot):
+        implied_tolerations = (Toleration(name, "Exists", effect="NoSchedule") for name in extended)
+        admitted = replace(admitted, tolerations=tuple(dict.fromkeys((*admitted.tolerations, *implied_tolerations))))
     for runtime in snapshot.runtime_classes:
         if runtime.name == spec.runtime_class_name:
             admitted = replace(
@@ -57,6 +60,13 @@ def priority_class(spec: PodSpec, snapshot: Snapshot) -> PriorityClass | None:
         return next((each for each in snapshot.priority_classes if each.name == name), built_in)
     defaults = (each for each in snapshot.priority_classes if each.global_default)
     return min(defaults, key=lambda each: each.value, default=None)
+
+
+def _tolerates_extended_resources(snapshot: Snapshot) -> bool:
+    """EKS and GKE run the ExtendedResourceToleration plugin, which other API servers do not by default."""
+    if versions := [node.kubelet_version for node in snapshot.nodes if node.kubelet_version]:
+        return snapshot.autoscaler.gke or any("-eks-" in version for version in versions)
+    return snapshot.autoscaler.gke or any(group.managed for group in snapshot.groups)
 
 
 def _has_own(spec: PodSpec, default: Toleration) -> bool:

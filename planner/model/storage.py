@@ -15,6 +15,8 @@ class Claim(Record, frozen=True):
     selected_node: str = ""
     deleting: bool = False
     lost: bool = False
+    # A change under review would create it.
+    is_new: bool = False
 
     @property
     def is_bound(self) -> bool:

@@ -1,5 +1,7 @@
 """The scheduler's preemption: the node where the least important pods have to go."""
 
+from itertools import islice
+
 from planner.scheduling.chance import Chance
 from planner.scheduling.cluster import Cluster
 from planner.scheduling.fit import Fit
@@ -7,20 +9,33 @@ from planner.scheduling.hosts import Host
 from planner.scheduling.shape import Shape
 
 
-def find_victims(fit: Fit, cluster: Cluster, chance: Chance, most_nodes: int) -> tuple[Host, list[Shape]] | None:
-    """A host and the pods to evict from it, among the first `most_nodes` hosts where eviction would help."""
-    shape = fit.shape
-    if shape.spec.preemption_policy == "Never" or shape.spec.node_name:
-        return None
-    lower = (hosts for other, hosts in cluster.where.items() if other.priority < shape.priority)
-    hosts = [host for host in dict.fromkeys(host for each in lower for host in each) if fit.nodes.passes(host)]
-    options: list[tuple[Host, list[Shape]]] = []
-    for host in chance.shuffled(hosts):
-        if victims := _victims_on(host, fit, cluster):
-            options.append((host, victims))
-            if len(options) == most_nodes:
-                break
-    return min(options, key=lambda option: _harm(option[1]), default=None)
+class Preemptor:
+    """For one shape, during one pass of the scheduler."""
+
+    def __init__(self, fit: Fit, cluster: Cluster) -> None:
+        self._fit, self._cluster = fit, cluster
+        shape = fit.shape
+        may_preempt = shape.spec.preemption_policy != "Never" and not shape.spec.node_name
+        lower = (hosts for other, hosts in cluster.where.items() if may_preempt and other.priority < shape.priority)
+        self._hosts = [
+            host for host in dict.fromkeys(host for each in lower for host in each) if fit.nodes.passes(host)
+        ]
+        self._known: dict[Host, tuple[tuple[int, int], list[Shape]]] = {}
+
+    def find(self, chance: Chance, most_nodes: int) -> tuple[Host, list[Shape]] | None:
+        """A host and the pods to evict from it: the best of `most_nodes`, looking from a random one on."""
+        if not self._hosts:
+            return None
+        start, surroundings = chance.below(len(self._hosts)), self._fit.surroundings
+        options = ((host, self._victims(host, surroundings)) for host in self._hosts[start:] + self._hosts[:start])
+        helpful = islice((option for option in options if option[1]), most_nodes)
+        return min(helpful, key=lambda option: _harm(option[1]), default=None)
+
+    def _victims(self, host: Host, surroundings: int) -> list[Shape]:
+        state, known = (host.free, surroundings), self._known.get(host)
+        if known is None or known[0] != state:
+            known = self._known[host] = state, _victims_on(host, self._fit, self._cluster)
+        return known[1]
 
 
 def _harm(victims: list[Shape]) -> tuple[int, int]:

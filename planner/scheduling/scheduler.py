@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from planner.scheduling.chance import Chance
 from planner.scheduling.fit import Fit, Fits
 from planner.scheduling.hosts import Host
-from planner.scheduling.preemption import find_victims
+from planner.scheduling.preemption import Preemptor
 from planner.scheduling.scoring import Scorer
 from planner.scheduling.shape import Demand, Shape
 
@@ -46,6 +48,11 @@ def schedule(arrivals: list[Shape], fits: Fits, chance: Chance, scores: int = SC
     return result
 
 
+def _pinned(shape: Shape, host: Host) -> Shape:
+    """A DaemonSet's pod can come back only to its own node."""
+    return Shape(replace(shape.pods, spec=replace(shape.spec, node_name=host.name)), shape.compiler)
+
+
 class _Pass:
     def __init__(self, fits: Fits, queue: list[Shape], chance: Chance, sample: int) -> None:
         self._cluster = fits.cluster
@@ -56,6 +63,7 @@ class _Pass:
         self._lowest_priority = min(self._lowest_priority, *(shape.priority for shape in self._fits))
         self._candidates: dict[Shape, list[Host]] = {}
         self._scorers: dict[Shape, Scorer] = {}
+        self._preemptors: dict[Shape, Preemptor] = {}
         self._failed: set[Shape] = set()
         self.victims: list[Shape] = []
 
@@ -92,12 +100,14 @@ class _Pass:
     def _preempt(self, fit: Fit) -> Host | None:
         if fit.shape.priority <= self._lowest_priority:
             return None
-        if (found := find_victims(fit, self._cluster, self._chance, self._sample)) is None:
+        if fit.shape not in self._preemptors:
+            self._preemptors[fit.shape] = Preemptor(fit, self._cluster)
+        if (found := self._preemptors[fit.shape].find(self._chance, self._sample)) is None:
             return None
         host, victims = found
         for victim in victims:
             self._cluster.evict(victim, host)
-        self.victims += victims
+        self.victims += [_pinned(each, host) if each.pods.is_daemon else each for each in victims]
         for shape, candidates in self._candidates.items():
             if self._fits[shape].nodes.passes(host) and host not in candidates:
                 candidates.append(host)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from planner.model.labels import HOSTNAME, ZONE
+from planner.model.labels import HOSTNAME, PER_POD_LABELS, ZONE
 from planner.model.pod_spec import SpreadConstraint
 from planner.model.quantity import CPU, MEMORY
 from planner.model.selectors import LabelSelector
@@ -15,14 +15,14 @@ from planner.scheduling.lanes import scoring_amounts
 from planner.scheduling.shape import Shape
 
 TAINT_WEIGHT, NODE_AFFINITY_WEIGHT, SPREAD_WEIGHT, POD_AFFINITY_WEIGHT = 3, 2, 2, 2
-_PER_POD_LABELS = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "controller-revision-hash")
+_NOT_IN_SELECTORS = (*PER_POD_LABELS, "controller-revision-hash")
 
 
 def _default_spread(shape: Shape) -> list[SpreadConstraint]:
     """What the scheduler applies to a replica with no constraints of its own."""
     if shape.pods.controller_kind not in ("ReplicaSet", "ReplicationController", "StatefulSet"):
         return []
-    siblings = LabelSelector({key: value for key, value in shape.labels.items() if key not in _PER_POD_LABELS})
+    siblings = LabelSelector({key: value for key, value in shape.labels.items() if key not in _NOT_IN_SELECTORS})
     return [SpreadConstraint(key, skew, "ScheduleAnyway", siblings) for key, skew in ((HOSTNAME, 3), (ZONE, 5))]
 
 

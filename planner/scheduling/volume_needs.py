@@ -69,7 +69,9 @@ class Storage:
                 else:
                     needs.faults.append(Rejection(Cause.CLAIM_MISSING, name))
             elif volume.ephemeral:
-                to_be_made = Claim(volume.name, pods.namespace, volume.ephemeral.volume_claim_template.spec)
+                to_be_made = Claim(
+                    volume.name, pods.namespace, volume.ephemeral.volume_claim_template.spec, is_new=True
+                )
                 self._add_claim(needs, self._claims.get((pods.namespace, f"{pod_name}-{volume.name}"), to_be_made), "")
             else:
                 _add_inline_disk(needs, volume)
@@ -99,7 +101,8 @@ class Storage:
     def _add_unbound(self, needs: VolumeNeeds, claim: Claim, identity: str) -> None:
         name = claim.spec.storage_class_name
         storage_class = self._default_class if name is None else self._classes.get(name)
-        if storage_class and storage_class.wait_for_first_consumer and not claim.spec.volume_name:
+        # A claim that is still to be made gets its volume soon even if its class does not wait for the pod.
+        if storage_class and (storage_class.wait_for_first_consumer or claim.is_new) and not claim.spec.volume_name:
             free = tuple(each for each in self._free_volumes if _serves(each, claim.spec, storage_class.name))
             needs.waiting.append(WaitingClaim(claim, storage_class, free))
             driver = _MIGRATED_PROVISIONERS.get(storage_class.provisioner, storage_class.provisioner)

@@ -1,14 +1,10 @@
 import pytest
-import yaml
 
-import caplan
 from planner.model.labels import ARCH, ZONE
 from tests.planning.builders import (
     A,
     B,
     affinity,
-    cluster,
-    container,
     group,
     named,
     node,
@@ -16,43 +12,14 @@ from tests.planning.builders import (
     pods,
     taint,
     term,
-    workload,
 )
+from tests.planning.reviewing import manifest, rules, running
 
 ARM = {ARCH: "arm64"}
-PRICES = {"m5.xlarge": {"hourly": 0.2}, "m6g.xlarge": {"hourly": 0.1}}
-BASE = {"groups": [group("x86", minSize=1), group("arm", "m6g.xlarge")], "nodes": [node("a", "x86")], "prices": PRICES}
-
-
-def manifest(name, replicas=1, kind="Deployment", more=None, cpu="1", **spec):
-    labels = {"app": name}
-    template = {"metadata": {"labels": labels}, "spec": {"containers": [container(cpu)]} | spec}
-    body = {"selector": {"matchLabels": labels}, "template": template} | (
-        {} if replicas is None else {"replicas": replicas}
-    )
-    return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name}, "spec": body | (more or {})}
-
-
-@pytest.fixture
-def review(tmp_path):
-    def run(*objects, options=None, **parts):
-        (path := tmp_path / "deploy.yaml").write_text(yaml.safe_dump_all(objects))
-        return caplan.review(path, [cluster(**BASE | parts)], **options or {}).clusters[0]
-
-    return run
 
 
 def effects(result):
     return {each.text: each.effect for each in result.constraints}
-
-
-def rules(result):
-    return [each.rule for each in result.findings]
-
-
-def running(name, on, **spec):
-    placed = pods(name, on=on, **spec)
-    return {"pods": [placed], "workloads": [workload(placed, len(on))]}
 
 
 def test_a_workload_is_replaced_and_keeps_its_replicas(review):

@@ -76,6 +76,12 @@ def test_a_maximum_from_the_nodes_flag_can_be_changed_too():
     assert plan.added == {"g": 3}
 
 
+def test_a_group_can_be_named_by_its_managed_node_group():
+    groups = [group("eks-web-5ac1", most=1, managed={"name": "web"})]
+    what_if = WhatIf(maximums={"web": 2}, instance_types={"web": "m5.2xlarge"})
+    assert simulate(what_if, groups=groups, pods=[pods("web", 4, cpu="3")]).added == {"eks-web-5ac1": 2}
+
+
 def test_headroom_ends_at_the_maximums():
     (room,) = caplan.simulate(cluster(**TWO_ZONES), headroom=["web"]).headroom
     assert (room.on_existing_nodes, room.replicas, room.at_least, room.added) == (5, 21, False, {"ga": 2, "gb": 2})

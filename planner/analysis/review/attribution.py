@@ -53,13 +53,16 @@ class _Measured:
 
 
 class Attribution:
-    """`scenario` is the cluster with the manifests applied; `homes` are the nodes of each workload's old pods."""
+    """`scenario` is the cluster with the manifests applied, `homes` are the nodes of each workload's old pods, and
+    `doubtful` are the workloads whose verdict is unknown."""
 
-    def __init__(self, scenario: Scenario, declared: list[Declared], homes: dict[WorkloadId, set[str]]) -> None:
+    def __init__(
+        self, scenario: Scenario, declared: list[Declared], homes: dict[WorkloadId, set[str]], doubtful: set[WorkloadId]
+    ) -> None:
         self._declared = {each.workload.id: each for each in declared}
         self._replicas = {key: replicas_of(scenario, each.workload) for key, each in self._declared.items()}
         self._lines = [Line(key, c) for key, each in self._declared.items() for c in constraints_of(each.workload.spec)]
-        self._scenario, self._homes = scenario, homes
+        self._scenario, self._homes, self._doubtful = scenario, homes, doubtful
         self._bills: dict[Hashable, list[Bill]] = {}
         self._spent = 0
         self._ran_out = False
@@ -107,7 +110,7 @@ class Attribution:
 
     def _trial_cost(self, pods: int) -> int:
         hosts = len(self._world.cluster.hosts)
-        return pods * min(100, hosts + pods // 4 + 1) + hosts
+        return pods * min(100, hosts + pods // 4 + 1) + hosts + 1
 
     def _pods_of(self, key: WorkloadId, dropped: list[Constraint]) -> Demand:
         workload, compiler = self._declared[key].workload, self._world.compiler
@@ -134,6 +137,8 @@ class Attribution:
         if set(kept) & set(dropped):
             return _Measured("free", determined=determined)
         if stuck := ours.stuck - theirs.stuck:
+            if self._doubtful.intersection(owners):
+                return _Measured("unknown", monthly=None)
             return _Measured("blocks" if stuck > 0 else "needed", pods=abs(stuck), determined=determined)
         net = Counter(dict(ours.groups))
         net.subtract(dict(theirs.groups))

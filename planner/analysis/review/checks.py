@@ -130,6 +130,7 @@ def effect_text(report: ConstraintReport) -> str:
         "saves": f"saves {amount}",
         "blocks": f"makes {pods} unschedulable",
         "needed": f"is needed by {pods}",
+        "unknown": "leaves the pods to something that caplan cannot see",
         "skipped": "was not tried",
     }[report.effect]
     return text if report.determined else f"{text}, give or take chance"

@@ -8,8 +8,9 @@ from planner.model.manifests import Location
 from planner.model.record import Record
 
 # What the constraint does, next to the same deploy without it. free: nothing. costs and saves: nodes or money.
-# blocks: pods cannot run with it. needed: pods cannot run without it. skipped: the work budget ran out.
-Effect = Literal["free", "costs", "saves", "blocks", "needed", "skipped"]
+# blocks: pods cannot run with it. needed: pods cannot run without it. unknown: no group that
+# caplan can see takes the pods with it, but something else might. skipped: not tried.
+Effect = Literal["free", "costs", "saves", "blocks", "needed", "unknown", "skipped"]
 
 
 class ConstraintReport(Record, frozen=True):

@@ -69,7 +69,8 @@ class FaceBuilder:
         node = reported.node
         residents = [shape for pods in reported.pods for shape in [self._compiler.shape(pods)] * len(pods.pods)]
         labels = {key: value for key, value in node.labels.items() if key != keys.HOSTNAME}
-        template = self._compiler.template(labels, node.taints, node.allocatable, node.capacity, residents=residents)
+        taints = lasting_taints(node.taints, self._settings)
+        template = self._compiler.template(labels, taints, node.allocatable, node.capacity, residents=residents)
         return Face(template, "reported")
 
     def _missing_daemons(self, host: Host, sketch: Sketch) -> list[Shape]:
