@@ -143,7 +143,7 @@ class _Run:
             scaled = self._execute(self._scale_up())
             raised = (follows or not scaled) and self._execute(self._raise_to_minimums())
             if not (self._outcome.approximate and (scaled or raised)) or (
-                len(rounds) > _SURE_ROUNDS and self._is_spent()
+                len(rounds) - before > _SURE_ROUNDS and self._is_spent()
             ):
                 break
         return len(rounds) > before

@@ -63,7 +63,7 @@ class Survey:
             return shapes
         with self._world.cluster.fork():
             probe = self._world.cluster.add_host(Host("template node", face.template))
-            return [shape for shape in shapes if self._fits[shape].suits_neighbours(probe)]
+            return [shape for shape in shapes if not self._fits[shape].objection(probe)]
 
     def _option(self, group: Group) -> Option | None:
         left, accepted = self._packing.left, self.accepted[group]

@@ -1,6 +1,6 @@
 """All the filters, applied to one shape in one cluster."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from planner.model.record import fingerprint
 from planner.scheduling.chance import Chance
@@ -16,8 +16,10 @@ from planner.scheduling.filters import (
     volume_use,
 )
 from planner.scheduling.hosts import Host, NodeTest
-from planner.scheduling.rejection import ORDER, Rejection
+from planner.scheduling.rejection import ORDER, Cause, Rejection
 from planner.scheduling.shape import Shape
+
+_LIFTED_BY_MORE_PODS = (Cause.SPREAD_SKEW, Cause.POD_AFFINITY)
 
 
 def node_rejections(shape: Shape, host: Host) -> Iterator[Rejection]:
@@ -45,7 +47,7 @@ class Fit:
         self._cluster = cluster
         self._feeds = cluster.tallies.register(shape)
         checks = [check for each in (ports, volume_use, spread, pod_affinity) for check in each.checks(shape, cluster)]
-        self.checks = [check.refuses for check in checks]
+        self.checks: list[Callable[[Host], Rejection | None]] = [check.refuses for check in checks]
         self._reads = [tally for check in checks for tally in check.reads]
 
     @property
@@ -58,14 +60,15 @@ class Fit:
         """Changes when pods that this shape's checks count are added."""
         return sum(tally.total for tally in self._reads)
 
-    def suits_neighbours(self, host: Host) -> bool:
-        for refuses in self.checks:  # noqa: SIM110 - a generator would double the cost of the hottest call
-            if refuses(host) is not None:
-                return False
-        return True
+    def objection(self, host: Host) -> Rejection | None:
+        """The first refusal that is due to other pods."""
+        for refuses in self.checks:
+            if (rejection := refuses(host)) is not None:
+                return rejection
+        return None
 
     def passes(self, host: Host) -> bool:
-        return self.shape.has_room(host.free) and self.nodes.passes(host) and self.suits_neighbours(host)
+        return self.shape.has_room(host.free) and self.nodes.passes(host) and not self.objection(host)
 
     def rejections(self, host: Host) -> list[Rejection]:
         """Every reason why a host of the cluster refuses the pod, in the scheduler's order."""
@@ -82,18 +85,18 @@ class Fit:
         return [host for batch in self._cluster.passing(self.nodes) for host in self.with_room(batch)]
 
     def draw(self, candidates: list[Host], chance: Chance) -> Host | None:
-        """A random candidate that passes. Hosts found to be full leave the list."""
+        """A random candidate that passes. Hosts that only an eviction could make pass leave the list."""
         offset, mask = self.shape.offset, self.shape.mask
         untried = len(candidates)
         while untried:
             index = chance.below(untried)
             host = candidates[index]
-            has_room = (host.free + offset) & mask == mask
-            if has_room and (not self.checks or self.suits_neighbours(host)):
+            objection = None
+            if (host.free + offset) & mask == mask and not (self.checks and (objection := self.objection(host))):
                 return host
             untried -= 1
             candidates[index] = candidates[untried]
-            if has_room:
+            if objection and objection.cause in _LIFTED_BY_MORE_PODS:
                 candidates[untried] = host
             else:
                 candidates[untried] = candidates[-1]

@@ -84,7 +84,7 @@ class _Pass:
             self._candidates[shape] = fit.candidates()
         candidates, feasible = self._candidates[shape], list[Host]()
         if len(candidates) <= self._sample:
-            feasible = [host for host in fit.with_room(candidates) if fit.suits_neighbours(host)]
+            feasible = [host for host in fit.with_room(candidates) if not fit.objection(host)]
         else:
             while len(feasible) < self._sample and (host := fit.draw(candidates, self._chance)):
                 feasible.append(host)
