@@ -101,12 +101,12 @@ class Fixer:
         if booted is None or face is None or assessment.doubt:
             return None
         proposal = _Proposal(assessment)
-        believed = {(each.cause, each.subject): each for each in assessment.believed or ()}
+        believed = {(each.cause, each.subject, each.taint): each for each in assessment.believed or ()}
         if (zone := _zone_of_volumes(shape)) and assessment.real and all(r.cause in _ZONAL for r in assessment.real):
             added = group_edits.add_group_like(group, zone, booted.instance_type, self._world)
             return _Proposal(assessment, group_edits={added.text: added})
         for each in assessment.real or ():
-            tightest = _tightest(each, believed.pop((each.cause, each.subject), None))
+            tightest = _tightest(each, believed.pop((each.cause, each.subject, each.taint), None))
             if each.cause is Cause.REPELLED and shape.held_terms:
                 # Probably by its own replicas. The trial shows whether removing its own term is enough.
                 continue

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from planner.analysis import prose
 from planner.analysis.constraints import Constraint, constraints_of, without
-from planner.analysis.standings import meant_requirement, near_miss_toleration
+from planner.analysis.standings import near_miss_toleration, probable_slip
 from planner.model.pod_spec import Container, PodSpec, ResourceRequirements
 from planner.model.quantity import CPU, MIB, NO_RESOURCES, PODS, format_amount, is_bytes
 from planner.model.selectors import NodeSelector, Requirement
@@ -44,7 +44,7 @@ def pod_edit(rejection: Rejection, shape: Shape, template: Template, *, estimate
     if rejection.cause is Cause.HOST_PORT:
         port = int(rejection.subject.partition("/")[0])
         return PodEdit(f"use a host port other than {port}", lambda spec: _without_port(spec, port))
-    if rejection.requirement and (meant := meant_requirement(rejection, template)):
+    if rejection.requirement and (meant := probable_slip(rejection, template, shape)):
         wrong = rejection.requirement
         return PodEdit(f"change {wrong} to {meant}", lambda spec: _respelt(spec, wrong, meant))
 

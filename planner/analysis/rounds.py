@@ -57,7 +57,12 @@ def _reason(winner: Option, rivals: dict[Option, str], *, shared: bool) -> str:
     name, clauses = winner.group.name, []
     for runner_up, expander in islice(((each, by) for each, by in rivals.items() if by != "tied"), 1):
         ours, theirs = (score_text(expander, option.scores[expander]) for option in (winner, runner_up))
-        clauses.append(f"{expander} chose {name} ({ours}) over {runner_up.group.name} ({theirs})")
+        margin = (
+            f"({ours}) narrowly over {runner_up.group.name}"
+            if ours == theirs
+            else f"({ours}) over {runner_up.group.name} ({theirs})"
+        )
+        clauses.append(f"{expander} chose {name} {margin}")
     if tied := [option.group.name for option, result in rivals.items() if result == "tied"]:
         clauses.append(f"{name} tied with {prose.listing(tied)}, and chance picks the winner")
     if not rivals:

@@ -30,6 +30,13 @@ def meant_requirement(rejection: Rejection, template: Template) -> Requirement |
     return Requirement(key, wanted.operator, wanted.values) if key else None
 
 
+def probable_slip(rejection: Rejection, template: Template, shape: Shape) -> Requirement | None:
+    """`meant_requirement`, unless some other node or group has the label as it is written."""
+    wanted = rejection.requirement
+    is_real = wanted and any((wanted.key, value) in shape.compiler.labels_in_use for value in wanted.values)
+    return None if is_real else meant_requirement(rejection, template)
+
+
 def near_miss_toleration(rejection: Rejection, shape: Shape) -> Toleration | None:
     """The pod's toleration that was probably written for this taint."""
     if rejection.taint is None:
@@ -54,7 +61,7 @@ def _blocker(
 ) -> Blocker:
     node = {"template": "CA's template", "booted": "the real node", "both": "the node"}[face]
     message, meant = prose.refusal(rejection, node), None
-    if face != "template" and (requirement := meant_requirement(rejection, template)):
+    if face != "template" and (requirement := probable_slip(rejection, template, shape)):
         meant = str(requirement)
     elif toleration := near_miss_toleration(rejection, shape):
         message += f" (it tolerates {toleration})"

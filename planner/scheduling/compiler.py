@@ -25,6 +25,8 @@ class Compiler:
         self.behaviour = behaviour
         self.lanes = Lanes()
         self.storage = Storage(snapshot)
+        # The labels of every node and template so far.
+        self.labels_in_use: set[tuple[str, str]] = set()
         self._node_classes: dict[Hashable, int] = {}
         self._node_tests: dict[Hashable, NodeTest] = {}
 
@@ -63,6 +65,7 @@ class Compiler:
         volume_limits: dict[str, int] | None = None,
     ) -> Template:
         shared = frozenset(item for item in labels.items() if item[0] not in PER_NODE_LABELS)
+        self.labels_in_use |= shared
         node_class = self._node_classes.setdefault((shared, taints, unschedulable), len(self._node_classes))
         limits = volume_limits or {}
         if not self.behaviour.attach_limits_only_from_csi_node:

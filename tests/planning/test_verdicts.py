@@ -7,6 +7,7 @@ from planner.model.labels import ZONE
 from planner.model.quantity import GIB, parse_amount
 from tests.planning.builders import (
     LABEL,
+    TAINT,
     A,
     B,
     affinity,
@@ -152,6 +153,18 @@ def test_every_blocker_is_given_with_its_numbers():
     assert [each.cause for each in blockers] == ["taint", "node-selector", "resource"]
     assert blockers[1].did_you_mean == "pool=batch"
     assert blockers[2].message == "asks 12 CPU; the node has 3.92 after DaemonSets"
+
+
+def test_a_value_that_another_group_has_is_not_taken_for_a_slip():
+    groups = [group(name, labels={"pool": name}) for name in ("pool1", "pool5")]
+    web = named(simulate(groups=groups, pods=[pods("web", 1, cpu="50", nodeSelector={"pool": "pool5"})]), "web")
+    assert [each.did_you_mean for group in web.groups for each in group.blockers] == [None] * 3
+
+
+def test_a_wrong_taint_tag_is_mended_together_with_the_toleration():
+    wrong = group("g", taints=[taint("team", "ml")], tags={TAINT + "team": ":NoSchedule"})
+    steps = named(simulate(groups=[wrong], pods=[pods("web", 1)]), "web").fix.steps
+    assert steps == ["add a toleration of team=ml:NoSchedule", f"tag g with {TAINT}team=ml:NoSchedule"]
 
 
 def test_another_teams_toleration_is_not_taken_for_a_slip():
