@@ -19,6 +19,7 @@ from planner.model.quantity import CPU, GPU, MEMORY, PODS, STORAGE, Resources
 from planner.model.record import Labels
 from planner.model.taints import Taint
 from planner.scheduling.hosts import PER_NODE_LABELS, Host, Template
+from planner.scheduling.shape import Shape
 
 T = TypeVar("T")
 LIVE, ESTIMATED, ASSUMED, WELL_KNOWN = "live nodes", "estimated", "assumed as advertised", "kubelet and cloud"
@@ -64,6 +65,14 @@ class Booted:
     incomplete: str
     # Label keys, or their prefixes, that it may get with values that caplan cannot know.
     open_labels: tuple[str, ...]
+    # How far off its allocatable memory may be, as a share.
+    memory_error: float
+
+    def is_close_call(self, shape: Shape) -> bool:
+        """Whether the error of the memory estimate could decide if one pod fits."""
+        free = shape.compiler.lanes.amount(self.template.free, MEMORY)
+        margin = self.memory_error * self.template.allocatable.amount(MEMORY)
+        return abs(free - shape.requests.amount(MEMORY)) < margin
 
     def may_have(self, key: str) -> bool:
         return key not in self.template.labels and (bool(self.incomplete) or key.startswith(self.open_labels))
@@ -157,6 +166,9 @@ class BootedFaces:
             resource_sources,
             incomplete="" if live else unread,
             open_labels=open_labels + (() if zone else keys.ZONE_LABELS),
+            memory_error=kubelet.AWS_MEMORY_ERROR
+            if facts.provider == "aws" and resource_sources.get(MEMORY) == ESTIMATED
+            else 0,
         )
 
     def _label_layers(self, group: Group, live: list[Node], unread: bool) -> list[tuple[str, Labels]]:

@@ -10,6 +10,7 @@ from planner.autoscaler.fleet import Fleet
 from planner.autoscaler.group import Group
 from planner.autoscaler.limits import Limits, Stop
 from planner.autoscaler.world import World
+from planner.model.quantity import MEMORY
 from planner.model.spelling import closest
 from planner.scheduling.hosts import Host, Template
 from planner.scheduling.rejection import EVERYWHERE, Cause, Rejection
@@ -18,10 +19,12 @@ from planner.scheduling.shape import Shape
 _ABOUT_LABELS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY, Cause.SPREAD_KEY_MISSING)
 _ABOUT_NEIGHBOURS = (Cause.SPREAD_SKEW, Cause.POD_ANTI_AFFINITY, Cause.REPELLED)
 _MOST_FACES = 12
+CLOSE_CALL = "its memory request is within 1% of what a new node is estimated to have"
 
 
 @dataclass(frozen=True)
 class Assessment:
+    shape: Shape
     group: Group
     stop: Stop | None
     # The template that suits the pod best, and why it refuses. None where there is no such face.
@@ -43,6 +46,10 @@ class Assessment:
             return None if facts.unbuildable else facts.unknown.get("machine", "its instance type is not known")
         if self.real and all(each.cause in _ABOUT_LABELS and self.booted.may_have(each.subject) for each in self.real):
             return self.booted.incomplete or f"its nodes may get the label {self.real[0].subject} once they have joined"
+        if [(each.cause, each.subject) for each in self.real] == [
+            (Cause.RESOURCE, MEMORY)
+        ] and self.booted.is_close_call(self.shape):
+            return CLOSE_CALL
         if not self.real and self.believed and self.face and self.face.kind == "advertised":
             return next((facts.unknown[fact] for fact in ("tags", "managed", "zones") if fact in facts.unknown), None)
         return None
@@ -103,7 +110,7 @@ def assess(world: World, booted: BootedFaces, fleet: Fleet, shapes: list[Shape])
                 each[index] for one, each in zip(variants, real, strict=True) if one.template in booted_templates
             )
             elsewhere = [r for each in launched for r in each if r.cause not in _ABOUT_NEIGHBOURS]
-            found[shape].append(Assessment(group, stop, face, doubts, variant, facts, elsewhere))
+            found[shape].append(Assessment(shape, group, stop, face, doubts, variant, facts, elsewhere))
     return {shape: sorted(each, key=lambda assessment: assessment.distance) for shape, each in found.items()}
 
 

@@ -8,6 +8,7 @@ from planner.model.flags import parse_float
 from planner.model.groups import Boot, KubeEnv, Machine, NodeGroup
 from planner.model.quantity import CPU, GIB, GPU, MEMORY, MIB, PODS, STORAGE, Resources, parse_amount
 
+AWS_MEMORY_ERROR = 0.01
 _DEFAULT_DISK_GIB = 20
 _FILE_SYSTEM_OVERHEAD = 76 * MIB
 _GPU_RESOURCES = {"": GPU, "nvidia": GPU, "amd": "amd.com/gpu", "habana": "habana.ai/gaudi"}

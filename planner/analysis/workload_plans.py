@@ -6,7 +6,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from planner.analysis import prose
-from planner.analysis.diagnosis import Assessment, assess
+from planner.analysis.diagnosis import CLOSE_CALL, Assessment, assess
 from planner.analysis.fixes import Fixer
 from planner.analysis.results import WorkloadPlan
 from planner.analysis.simulation import Simulation
@@ -14,6 +14,7 @@ from planner.analysis.standings import standing_of
 from planner.analysis.verdicts import (
     VERDICT_ORDER,
     Judgement,
+    cannot_tell,
     ignored_judgement,
     launch_doubt,
     stuck_judgement,
@@ -128,6 +129,9 @@ class WorkloadPlanner:
             return Judgement("fits", "It fits on nodes that exist.")
         if doubt := launch_doubt([self._world.groups[name] for name in names]):
             return doubt
+        faces = (simulation.booted.of(self._world.groups[name]) for name in names)
+        if all(face and face.is_close_call(shape) for face in faces):
+            return cannot_tell(CLOSE_CALL)
         if first.unhelped[shape]:
             return Judgement("scale-up", f"CA sees no room for all of it at first, but it runs on {groups} after boot.")
         if bought or (shape in first.lacked_room and first.added):

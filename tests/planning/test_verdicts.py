@@ -215,6 +215,14 @@ def test_what_is_not_known_is_not_guessed(parts, because):
     assert because in web.summary
 
 
+@pytest.mark.parametrize(
+    ("memory", "verdict"),
+    [("14400Mi", "scale-up"), ("14600Mi", "unknown"), ("14750Mi", "unknown"), ("14900Mi", "stranded")],
+)
+def test_an_estimate_does_not_settle_a_close_call(memory, verdict):
+    assert named(simulate(groups=[group("g")], pods=[pods("web", 1, memory=memory)]), "web").verdict == verdict
+
+
 def test_a_gap_that_cannot_change_the_verdict_does_not():
     plan = simulate(
         groups=[group("g", boot={"incomplete": "it runs a script"})],
