@@ -56,7 +56,9 @@ def group_of(api_version: str) -> str:
 def meant_kind(kind: str, api_version: str) -> Kind | None:
     """The built-in kind that `pod`, or a Deployment in `v1`, was meant to be."""
     entry = _BY_LOWER_NAME.get(kind.lower().strip(" ."))
-    return entry if entry and group_of(api_version) in ("", "apps", "batch", entry.group) else None
+    group = group_of(api_version)
+    # The group of a custom resource always has a dot.
+    return entry if entry and ("." not in group or group == entry.group) else None
 
 
 def used_kind(kind: str, api_version: str) -> Kind | None:

@@ -1,6 +1,5 @@
 """Manifests under review: workloads with their lines, checked as the API server would check them."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -10,7 +9,6 @@ from planner.model.pod_spec import PodSpec
 from planner.model.pods import Workload
 from planner.model.spelling import closest
 from providers.document import Document
-from providers.kubernetes import validation
 from providers.kubernetes.cluster import read_supporting_objects
 from providers.kubernetes.decoding import canonical, decode, path_text, plain, without_nulls
 from providers.kubernetes.inventory import Inventory
@@ -18,12 +16,14 @@ from providers.kubernetes.kinds import WORKLOAD_KINDS, group_of
 from providers.kubernetes.misplaced import misplaced_fields
 from providers.kubernetes.objects import KubeObject, ObjectReader, as_json, own_annotations
 from providers.kubernetes.pod_specs import cleaned
-from providers.kubernetes.policies import read_budget, read_runtime_class
+from providers.kubernetes.validation.containers import container_problems
+from providers.kubernetes.validation.names import Problems, name_problems
+from providers.kubernetes.validation.objects import controller_problems, pod_problems, supporting_problems
+from providers.kubernetes.validation.placement import placement_problems
 from providers.kubernetes.workloads import read_workload, spec_path
 from providers.yaml_loader import RENDER_FIRST
 
 _POD_MAKERS = ("Pod", *WORKLOAD_KINDS)
-_OBJECT_NAME = re.compile(r"[a-z0-9.-]*")
 _HOOKS_OF_A_DEPLOY = ("install", "upgrade")
 _INSTALLERS = ("Application", "ApplicationSet", "HelmChart", "HelmRelease", "Kustomization")
 _POD_HINTS = {
@@ -61,7 +61,7 @@ def read_manifests(documents: Iterable[Document], namespace: str) -> Manifests:
         if not each.built_in:
             warnings += _not_expanded(each)
         elif each.kind not in _POD_MAKERS:
-            _refuse(each, _supporting_problems(each))
+            _refuse(each, supporting_problems(each))
         elif not (owner and (True, owner.kind, each.meta.namespace, owner.name) in objects):
             declared, slips = _declared(each)
             workloads.append(declared)
@@ -79,8 +79,8 @@ def _check_identity(each: KubeObject) -> None:
         meant = closest(each.kind, _POD_MAKERS, cutoff=0.85)
         if meant or not each.kind.isascii():
             raise each.error(("kind",), "there is no such kind" + (f". {meant} is one" if meant else ""))
-    if each.built_in and not _OBJECT_NAME.fullmatch(each.meta.name):
-        raise each.error(("metadata", "name"), "may hold only lower-case letters, digits, '-' and '.'")
+    if each.built_in and each.meta.name:
+        _refuse(each, name_problems(each.meta.name, ("metadata", "name")))
 
 
 def _is_deployed(each: KubeObject) -> bool:
@@ -93,47 +93,39 @@ def _location(each: KubeObject, path: FieldPath = ()) -> Location:
     return Location(each.document.source, each.line_of(path) or 1, each.document.template)
 
 
-def _refuse(each: KubeObject, problems: validation.Problems) -> None:
+def _refuse(each: KubeObject, problems: Problems) -> None:
     for path, problem in problems:
         raise each.error(path, problem)
 
 
-def _supporting_problems(each: KubeObject) -> validation.Problems:
-    if each.kind == "PodDisruptionBudget":
-        budget = read_budget(each, manifest=True)
-        yield from validation.selector_problems(budget.selector, ("spec", "selector"))
-        if budget.min_available is not None and budget.max_unavailable is not None:
-            yield ("spec", "maxUnavailable"), "may not be set together with minAvailable"
-    elif each.kind == "RuntimeClass":
-        runtime = read_runtime_class(each)
-        yield from validation.label_problems(runtime.node_selector, ("scheduling", "nodeSelector"))
-        yield from validation.toleration_problems(runtime.tolerations, ("scheduling", "tolerations"))
-
-
 def _declared(each: KubeObject) -> tuple[Declared, list[ManifestWarning]]:
-    meta = each.meta
+    meta, data = each.meta, without_nulls(plain(each.content))
     if each.kind == "Pod":
         at: FieldPath = ("spec",)
         pod_spec, annotations = cleaned(each.read(PodSpec, "spec")), own_annotations(meta.annotations)
         workload = canonical(Workload(meta.name, meta.namespace, "Pod", 1, None, meta.labels, annotations, pod_spec))
-        problems = validation.label_problems(meta.labels, ("metadata", "labels"))
+        problems = pod_problems(workload)
     else:
         at = (*spec_path(each.kind), "template", "spec")
         workload = read_workload(each, manifest=True)
-        problems = validation.controller_problems(workload, spec_path(each.kind))
-    data = written = without_nulls(plain(each.content))
-    for step in at:
-        written = written.get(step, {})
+        problems = controller_problems(workload, _part(data, spec_path(each.kind)), spec_path(each.kind))
+    written = _part(data, at)
     # Unlike the workload's, this spec still has every volume and port, so it lines up with what was written.
     spec = decode(as_json(written), PodSpec)
     slips = list(misplaced_fields(each.kind, data, spec, written, at))
-    _refuse(each, chain(problems, validation.pod_spec_problems(spec, written, at)))
+    _refuse(each, chain(problems, container_problems(spec, written, at), placement_problems(spec, written, at)))
     lines = {path: line for path in _paths(written, ()) if (line := each.line_of(at + path))}
     warnings = [
         ManifestWarning("misplaced-field", f"{each}: {path_text(path)} {advice}", _location(each, path))
         for path, advice in slips
     ]
     return Declared(workload, _location(each), lines), warnings
+
+
+def _part(data: Any, path: FieldPath) -> Any:
+    for step in path:
+        data = data.get(step, {})
+    return data
 
 
 def _paths(data: Any, path: FieldPath) -> Iterator[FieldPath]:

@@ -47,13 +47,13 @@ class _Limit(Wire):
     max: Resources = NO_RESOURCES
 
 
-class _LimitRangeSpec(Wire):
+class LimitRangeSpec(Wire):
     limits: list[_Limit] = []
 
 
 def read_limit_range(each: KubeObject) -> LimitRange:
     default = request = low = high = NO_RESOURCES
-    for item in each.read(_LimitRangeSpec, "spec").limits:
+    for item in each.read(LimitRangeSpec, "spec").limits:
         if item.type == "Container":
             default, request = default | item.default, request | item.default_request
             low, high = low | item.min, high | item.max

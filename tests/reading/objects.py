@@ -74,7 +74,7 @@ def one_of_each():
         "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
     }
     ready = {"type": "Ready", "status": "True", "lastTransitionTime": "2025-01-31T09:00:00Z"}
-    claim = {"storageClassName": "gp3", "resources": {"requests": {"storage": "1Gi"}}}
+    claim = {"storageClassName": "gp3", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     running = {"phase": "Running", "containerStatuses": [{"name": "app", "resources": CONTAINER["resources"]}]}
     return [
         node("n1", {"pool": "web"}, [ready], taints=[{"key": "pool", "value": "web", "effect": "NoSchedule"}]),

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -182,3 +183,71 @@ def test_recorded_deploys_are_clean():
 def test_real_manifests_are_clean():
     found = load_change([ROOT.parent / "shared/outside/manifests"]).manifests
     assert (len(found.workloads), [each.rule for each in found.warnings]) == (14, ["not-expanded"])
+
+
+def claims(spec):
+    return f"  volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {{{spec}}}}}]"
+
+
+# Each verdict is kube-apiserver 1.34's. An empty field means that it accepts the manifest.
+@pytest.mark.parametrize(
+    ("kind", "lines", "field"),
+    [
+        ("Deployment", "      nodeName: Node_1", "nodeName"),
+        ("Deployment", "      priorityClassName: High", "priorityClassName"),
+        ("Deployment", "      priorityClassName: ''", ""),
+        ("Deployment", "      runtimeClassName: ''", "runtimeClassName"),
+        ("Deployment", "      schedulingGates: [{name: a}, {name: a}]", "schedulingGates[1]"),
+        ("Deployment", "      nodeName: a\n      schedulingGates: [{name: a}]", ""),
+        ("Deployment", "      resources: {limits: {nvidia.com/gpu: 1}}", "limits.nvidia.com/gpu"),
+        ("Deployment", "        resources: {requests: {cpu: 2}}\n      resources: {requests: {cpu: 1}}", "cpu"),
+        ("Deployment", "        resources: {limits: {cpu: 2}}\n      resources: {limits: {cpu: 1}}", "limits.cpu"),
+        ("Deployment", "        resources: {limits: {cpu: 2}}\n      resources: {limits: {cpu: 2}}", ""),
+        ("Deployment", "        resources: {limits: {hugepages-2Mi: 2Mi}}", "hugepages-2Mi"),
+        ("Deployment", "        resources: {limits: {hugepages-2Mi: 3Mi, cpu: 1}}", "hugepages-2Mi"),
+        ("Deployment", "        resources: {limits: {hugepages-2Mi: 4Mi, cpu: 1}}", ""),
+        ("Deployment", "        ports: [{containerPort: 1, hostPort: 8}, {containerPort: 2, hostPort: 8}]", "hostPort"),
+        ("Deployment", "        ports: [{containerPort: 1}, {containerPort: 2}]", ""),
+        ("Deployment", "        ports: [{containerPort: 1, hostPort: 2}]\n      hostNetwork: true", "hostPort"),
+        ("Deployment", "  strategy: {type: OnDelete}", "strategy.type"),
+        ("Deployment", "  strategy: {type: Recreate, rollingUpdate: {maxSurge: 1}}", "rollingUpdate"),
+        ("Deployment", "  strategy: {type: Recreate, rollingUpdate: null}", ""),
+        ("Deployment", "  strategy: {rollingUpdate: {maxUnavailable: 200%}}", "maxUnavailable"),
+        ("Deployment", "  strategy: {rollingUpdate: {maxSurge: 200%}}", ""),
+        ("DaemonSet", "  updateStrategy: {rollingUpdate: {maxSurge: 1}}", "maxSurge"),
+        ("DaemonSet", "  updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}", ""),
+        ("StatefulSet", claims("accessModes: [RWO], resources: {requests: {storage: 1Gi}}"), "accessModes"),
+        ("StatefulSet", claims("accessModes: [ReadWriteOnce]"), "storage"),
+        ("StatefulSet", claims("accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}"), ""),
+    ],
+)
+def test_controllers_get_the_api_servers_verdict(kind, lines, field, change):
+    text = DEPLOYMENT.replace("Deployment", kind) + lines
+    if field:
+        with pytest.raises(InputError, match=rf"m.yaml:1[34] .*\.{re.escape(field)}: "):
+            change(text)
+    else:
+        assert len(change(text).manifests.workloads) == 1
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "body", "field"),
+    [
+        ("app/v1", "Deployment", "spec: {}", "apiVersion"),
+        ("v1", "Pod", "spec: {nodeName: a, schedulingGates: [{name: a}], containers: [{name: a}]}", "nodeName"),
+        ("policy/v1", "PodDisruptionBudget", "spec: {minAvailable: 150%}", "minAvailable"),
+        ("scheduling.k8s.io/v1", "PriorityClass", "value: 2000000000", "value"),
+        (
+            "autoscaling/v2",
+            "HorizontalPodAutoscaler",
+            "spec: {scaleTargetRef: {name: a}, minReplicas: 5, maxReplicas: 2}",
+            "maxReplicas",
+        ),
+        ("v1", "LimitRange", "spec: {limits: [{type: container}]}", "type"),
+        ("v1", "LimitRange", "spec: {limits: [{type: Container, min: {cpu: 2}, max: {cpu: 1}}]}", "min.cpu"),
+        ("v1", "PersistentVolumeClaim", "spec: {accessModes: [ReadWriteOnce]}", "storage"),
+    ],
+)
+def test_other_objects_get_the_api_servers_verdict(version, kind, body, field, change):
+    with pytest.raises(InputError, match=rf"m.yaml:\d: {kind} .*{field}: "):
+        change(f"apiVersion: {version}\nkind: {kind}\nmetadata: {{name: a}}\n{body}")
