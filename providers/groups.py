@@ -40,7 +40,7 @@ def read_groups(documents: Sequence[Document]) -> GroupSet:
             found += read_eksctl(document, launches)
         else:
             found += read_terraform(document, launches, templates, found.machines)
-    return settled(found + GroupSet(gaps=tuple(inventory.gaps)))
+    return settled(found + GroupSet(gaps=tuple(inventory.gaps), sources=tuple(each.source for each in documents)))
 
 
 def _is_eksctl(data: Any) -> bool:

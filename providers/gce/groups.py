@@ -49,7 +49,7 @@ def template_not_given(url: str) -> str:
 
 def read_mig(mig: Fields, name: str) -> NodeGroup:
     link = mig.text("selfLink") or mig.text("instanceGroup") or mig.text("zone") or mig.text("region")
-    zone = last_segment(mig.text("zone")) or url_part(link, "zones")
+    zone = last_segment(mig.text("zone")) or ("" if mig.has("region") else url_part(link, "zones"))
     spread = tuple(last_segment(each.text("zone")) for each in mig.child("distributionPolicy").children("zones"))
     return NodeGroup(
         name=name,

@@ -57,6 +57,8 @@ class GroupSet:
     gke: bool = False
     gke_profile: Literal["balanced", "optimize-utilization"] | None = None
     provisioners: tuple[str, ...] = ()
+    # The files that were read, for messages.
+    sources: tuple[str, ...] = field(default=(), compare=False)
 
     def __add__(self, other: "GroupSet") -> "GroupSet":
         return GroupSet(
@@ -71,4 +73,5 @@ class GroupSet:
             gke=self.gke or other.gke,
             gke_profile=self.gke_profile or other.gke_profile,
             provisioners=self.provisioners + other.provisioners,
+            sources=self.sources + other.sources,
         )

@@ -11,6 +11,7 @@ from planner.model import labels
 from planner.model.groups import GkePool, NodeGroup
 from planner.model.nodes import Node
 from planner.model.snapshot import Gap, Snapshot
+from providers.grouping.foreign import NO_NODE_MATCHES, matches_no_node, own_groups
 from providers.grouping.gke_labels import with_cluster_labels
 from providers.grouping.group_set import GroupSet, TagEdit
 from providers.grouping.inference import COMMANDS, INFERRED, infer_groups, inference_gap
@@ -36,6 +37,7 @@ _AWS_REGION = re.compile(r"[a-z]{2,4}(?:-[a-z]+){1,2}-[0-9]+")
 
 def with_groups(snapshot: Snapshot, groups: GroupSet) -> Snapshot:
     """The snapshot with these groups merged in, each node in its group, and the shapes that the groups need."""
+    groups = own_groups(snapshot, groups)
     autoscaler = replace(
         snapshot.autoscaler,
         gke=snapshot.autoscaler.gke or groups.gke,
@@ -72,7 +74,9 @@ def _with_cloud_groups(snapshot: Snapshot, given: GroupSet) -> Snapshot:
     stale |= {group.name for group in given.groups if group.members is not None}
     nodes = assign_nodes(_released(snapshot.nodes, stale), list(groups.values()))
 
-    gaps = [gap for gap in snapshot.gaps if not gap.message.startswith(_STRAY_NODES)]
+    gaps = [gap for gap in snapshot.gaps if gap != NO_NODE_MATCHES and not gap.message.startswith(_STRAY_NODES)]
+    if matches_no_node(nodes, given.groups):
+        gaps.append(NO_NODE_MATCHES)
     declared = {declaration.identity.node_group for declaration in given.declarations}
     strays = {labelled_group(node) for node in nodes if not node.group and not has_other_provisioner(node)}
     strays -= {"", *declared, *map(node_group_name, groups.values())}

@@ -151,3 +151,8 @@ def test_a_fixed_pool_and_a_gpu_pool():
 def test_a_gke_mig_without_its_pool_has_unknown_bounds():
     group = only(mig(), instance_template("NODE_LABELS: cloud.google.com/gke-nodepool=web"))
     assert "clusters describe" in group.unknown["bounds"]
+
+
+def test_a_region_in_place_of_a_zone_outranks_the_link():
+    regional = mig(region="us-central1", selfLink="projects/shop/zones/us-central1-a/instanceGroupManagers/web")
+    assert only(regional | {"zone": None}, instance_template()).regional
