@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from planner.analysis.booted import Booted
-from planner.audit.fixes import Kind
+from planner.audit.fixes import Kind, tag_key
 from planner.audit.pools import Pool
 from planner.audit.rule import Outcome, Unchecked
 from planner.audit.scene import Scene
@@ -23,7 +23,9 @@ class Faces:
     def left_to_malformed(self, kind: Kind) -> set[str]:
         """Names whose cause is a malformed tag, which has its own finding."""
         reported = slips(self.pool) if "tag-malformed" in self.scene.rules else ()
-        return {slip.name for slip in reported if slip.kind == kind}
+        # As it was meant, and as CA took it.
+        prefix = tag_key(kind, "")
+        return {name for slip in reported if slip.kind == kind for name in (slip.name, slip.key.removeprefix(prefix))}
 
     def is_stated(self, resource: str) -> bool:
         """Whether someone wrote this amount down, where CA would otherwise take the machine's."""

@@ -134,6 +134,11 @@ def _repair(pool: Pool, kind: Kind, name: str, value: str) -> tuple[str, str, st
     """What is wrong, if anything, then the name and value that were meant."""
     if kind == "autoscaling-options":
         return _option(pool, name, value)
+    key, equals, inline = name.partition("=")
+    if equals and key:
+        # Written as the kubelet's flags have it: KEY=VALUE, with a taint's effect after it or in the tag's value.
+        whole = f"{inline}:{value.rpartition(':')[2]}" if kind == "taint" and ":" not in inline else inline
+        return "the value belongs in the tag's value, not in its key", *_repair(pool, kind, key, whole)[1:]
     clean = name.strip()
     why, meant = {"label": _label, "taint": _taint, "resources": _resource}[kind](pool, clean, value)
     if kind == "resources" and (known := _meant_resource(pool, clean)):

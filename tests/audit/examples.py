@@ -191,9 +191,12 @@ FIRES = {
         ("warning", cluster(mig(unbuildable="its kube-env is not valid YAML"), node(web), site)),
     ],
     "group-at-maximum": [
-        ("warning", cluster(full, node(full), pods(site, ""))),
+        ("error", cluster(full, node(full), pods(site, ""))),
+        ("error", cluster(group(max_size=0), site)),
+        ("warning", cluster(group(max_size=0), batch, site)),
+        ("warning", cluster(group(max_size=1, target=1), pods(site, ""))),
         ("warning", groups_alone(group(max_size=0))),
-        ("warning", cluster(mig(pool=GkePool("web", total_max=1)), node(web), pods(site, ""))),
+        ("error", cluster(mig(pool=GkePool("web", total_max=1)), node(web), pods(site, ""))),
         ("note", cluster(full, node(full), site)),
     ],
     "launch-suspended": [
@@ -253,7 +256,8 @@ FIRES = {
     "replicas-exceed-domains": [
         ("error", cluster(*zonal, app(replicas=3, affinity=apart(keys.ZONE)))),
         ("error", cluster(*zonal, app(replicas=3, topologySpreadConstraints=spread(keys.ZONE, minDomains=3)))),
-        ("warning", cluster(web, app(replicas=11, affinity=apart(keys.HOSTNAME)))),
+        ("error", cluster(web, app(replicas=11, affinity=apart(keys.HOSTNAME)))),
+        ("error", cluster(web, group("off", zones="b", max_size=0), app(replicas=2, affinity=apart(keys.ZONE)))),
         (
             "warning",
             cluster(*zonal, app(replicas=2, affinity=apart(keys.ZONE), fields={"rollout": Rollout("25%", "25%")})),

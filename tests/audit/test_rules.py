@@ -114,3 +114,25 @@ def test_the_faults_of_a_published_eksctl_config():
         ("pool-unprotected", "4-gpu-spot-p3-8xlarge", "taints"),
     }
     assert all(each.location.line > 1 for each in found)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "remedy"),
+    [
+        ("label/pool=ml", "", "label/pool to 'ml'"),
+        ("taint/team=ml", "NoSchedule", "taint/team to 'ml:NoSchedule'"),
+        ("taint/team=ml:NoSchedule", "true", "taint/team to 'ml:NoSchedule'"),
+    ],
+)
+def test_a_value_written_into_the_key_is_the_cause_and_is_moved(key, value, remedy):
+    boots = {"labels": {"pool": "ml"}} if key.startswith("label") else {"taints": ["team=ml:NoSchedule"]}
+    waiting = app(nodeSelector=boots.get("labels", {}))
+    finding = only(cluster(group(tags={key: value}, **boots), pods(waiting, "")))
+    assert (finding.rule, finding.severity) == ("tag-malformed", "error") and remedy in finding.remedy
+
+
+@pytest.mark.parametrize(("tagged", "asked", "severities"), [(4, 2, ["warning"]), (4, 1, ["note"]), (1, 1, [])])
+def test_a_tag_with_more_gpus_than_the_machine_is_doubted(tagged, asked, severities):
+    gpus = group(types=("gpu",), tags={"resources/nvidia.com/gpu": str(tagged)})
+    found = findings(cluster(gpus, app(requests={"nvidia.com/gpu": asked})), "template-overstates")
+    assert [each.severity for each in found] == severities

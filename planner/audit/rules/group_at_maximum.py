@@ -23,6 +23,10 @@ def check(scene: Scene) -> Iterator[Outcome]:
         if room[pool] != 0:
             continue
         waiting = pool.takes & apps.pending & apps.scalable & ~helped
+        # A group that can hold no node also strands those that have no pods yet.
+        reliant = pool.takes & apps.scalable & ~scene.served_without(pool) if bounds.max_size == 0 else 0
+        # Nodes that are on their way may yet take the pods.
+        stranded = (waiting | reliant) and not any(each.group.upcoming and each.takes & waiting for each in scene.pools)
         # Equal bounds are a choice, until a pod waits or the group can hold no node at all.
         if pool.is_fixed and not waiting:
             continue
@@ -31,18 +35,18 @@ def check(scene: Scene) -> Iterator[Outcome]:
         state = f"It is at its maximum of {plural(most, 'node')}" if most else "Its maximum is 0"
         if whole_pool:
             state = f"Its node pool {whole_pool.name} is at its total maximum of {plural(most, 'node')}"
+        effect = ""
+        if waiting:
+            effect = f" Pods of {listing(apps.names(waiting), 3)} are pending, and no other group can grow for them."
+        elif reliant:
+            effect = f" No other group can grow for {listing(apps.names(reliant), 3)}."
         yield Fault(
             subject=pool,
             field="maxSize",
-            severity="warning" if waiting or not most else "note",
+            severity="error" if stranded else "warning" if waiting or not most else "note",
             confidence="high",
-            message=f"{state}, so CA cannot grow it."
-            + (
-                f" Pods of {listing(apps.names(waiting), 3)} are pending, and no other group can grow for them."
-                if waiting
-                else ""
-            ),
-            hurt=apps.names(waiting),
+            message=f"{state}, so CA cannot grow it.{effect}",
+            hurt=apps.names(waiting | reliant),
             evidence=["eksctl takes desiredCapacity for a maxSize that is not set"]
             if pool.facts.origin == "eksctl" and not most
             else [],

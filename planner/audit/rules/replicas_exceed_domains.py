@@ -4,6 +4,7 @@ from typing import NamedTuple
 from planner.analysis.prose import listing, plural
 from planner.analysis.results import Severity
 from planner.audit.apps import App
+from planner.audit.pools import Pool
 from planner.audit.rule import Fault, Outcome, Rule
 from planner.audit.scene import Scene
 from planner.model.labels import HOSTNAME, ZONE_LABELS
@@ -32,14 +33,19 @@ def _caps(app: App) -> Iterator[_Cap]:
             yield _Cap("minDomains", each.topology_key, each.max_skew, each.min_domains)
 
 
+def _most_nodes(pool: Pool) -> int | None:
+    most, now = pool.group.membership.max_size if pool.group.is_managed else 0, pool.group.target
+    return None if most is None else max(most, now)
+
+
 def _domains(scene: Scene, members: int, key: str) -> tuple[int, list[str]] | None:
     """How many there can ever be, and which. None where there is no limit, or none that caplan can know."""
-    pools = [pool for pool in scene.pools if pool.takes & members]
+    pools = [pool for pool in scene.pools if pool.takes & members and _most_nodes(pool) != 0]
     outside = [host for host in scene.ungrouped if scene.apps.taken_by(host.template) & members]
     if any(pool.unread_machine or pool.facts.origin == "nodes" for pool in scene.pools) or scene.snapshot.provisioners:
         return None
     if key == HOSTNAME:
-        sizes = [pool.group.membership.max_size if pool.group.is_managed else pool.group.target for pool in pools]
+        sizes = list(map(_most_nodes, pools))
         return None if None in sizes else (sum(filter(None, sizes)) + len(outside), [])
     if any(pool.unread_boot for pool in scene.pools) and key not in ZONE_LABELS:
         return None
@@ -69,8 +75,7 @@ def _excess(app: App, cap: _Cap, domains: int, names: list[str], replicas: int, 
     severity: Severity = "warning"
     if replicas > room:
         wants = f"It wants {plural(replicas, 'replica')}"
-        # More nodes are only a maximum away; more zones are not.
-        severity = "warning" if cap.key == HOSTNAME else "error"
+        severity = "error"
     elif peak > room:
         wants = f"Its autoscaler may ask for {peak} replicas"
     elif (

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from planner.analysis.booted import ESTIMATED
+from planner.analysis.booted import ASSUMED, ESTIMATED
 from planner.analysis.findings import Confidence
 from planner.analysis.prose import amount, listing, named_amount
 from planner.audit import snippets
@@ -9,7 +9,7 @@ from planner.audit.fixes import Fix, advertise, quantity
 from planner.audit.gaps import Faces, comparing
 from planner.audit.harm import Harm, gap
 from planner.audit.rule import Fault, Outcome, Rule
-from planner.model.quantity import CPU, MEMORY, NO_RESOURCES, PODS, STORAGE
+from planner.model.quantity import CPU, GPU, MEMORY, NO_RESOURCES, PODS, STORAGE
 
 # Estimated allocatable memory is this close to what nodes have been measured to have.
 _ESTIMATE_ERROR = 0.01
@@ -66,6 +66,26 @@ def compare(faces: Faces) -> Iterator[Outcome]:
                 remedy=fix.remedy,
                 snippets=fix.snippets,
             )
+    yield from _more_gpus_than_built_in(faces, tempted)
+
+
+def _more_gpus_than_built_in(faces: Faces, tempted: AppSet) -> Iterator[Fault]:
+    """The booted face takes a tag's word for the GPUs, because a device plugin can share each one out."""
+    scene, pool, booted = faces.scene, faces.pool, faces.booted
+    machine, told = scene.snapshot.machines.get(booted.instance_type), faces.advertised.allocatable.amount(GPU)
+    if machine and told > machine.gpus and booted.resource_sources.get(GPU) == ASSUMED:
+        remedy = "Unless the device plugin shares GPUs out, by time-slicing or MIG, advertise the machine's own count."
+        yield gap(
+            scene,
+            pool,
+            Harm(misled=tempted & scene.apps.asking_more(GPU, machine.gpus)),
+            advertise(scene, pool, "resources", GPU, str(machine.gpus), remedy),
+            field=f"resources/{GPU}",
+            what=f"CA's template has {named_amount(GPU, told)}, but a {booted.instance_type} has {machine.gpus}.",
+            evidence=["no live node shows how many the device plugin offers"],
+            confidence="low",
+            unjudged="note",
+        )
 
 
 def _crowded(faces: Faces, candidates: AppSet) -> dict[str, AppSet]:
