@@ -217,7 +217,6 @@ def claims(spec):
         ("DaemonSet", "  updateStrategy: {rollingUpdate: {maxSurge: 1}}", "maxSurge"),
         ("DaemonSet", "  updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}", ""),
         ("StatefulSet", claims("accessModes: [RWO], resources: {requests: {storage: 1Gi}}"), "accessModes"),
-        ("StatefulSet", claims("accessModes: [ReadWriteOnce]"), "storage"),
         ("StatefulSet", claims("accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}"), ""),
     ],
 )
@@ -245,7 +244,7 @@ def test_controllers_get_the_api_servers_verdict(kind, lines, field, change):
         ),
         ("v1", "LimitRange", "spec: {limits: [{type: container}]}", "type"),
         ("v1", "LimitRange", "spec: {limits: [{type: Container, min: {cpu: 2}, max: {cpu: 1}}]}", "min.cpu"),
-        ("v1", "PersistentVolumeClaim", "spec: {accessModes: [ReadWriteOnce]}", "storage"),
+        ("v1", "PersistentVolumeClaim", "spec: {accessModes: [RWO]}", "accessModes"),
     ],
 )
 def test_other_objects_get_the_api_servers_verdict(version, kind, body, field, change):

@@ -68,10 +68,8 @@ def _share_problems(share: int | str | None, at: FieldPath) -> Problems:
 
 
 def _claim_problems(claim: ClaimSpec, at: FieldPath) -> Problems:
-    if not claim.access_modes or not set(claim.access_modes) <= set(_ACCESS_MODES):
-        yield (*at, "accessModes"), f"needs one or more of {', '.join(_ACCESS_MODES)}"
-    if not claim.resources.requests.amount("storage"):
-        yield (*at, "resources", "requests", "storage"), "is required"
+    if not set(claim.access_modes) <= set(_ACCESS_MODES):
+        yield (*at, "accessModes"), f"may hold only {', '.join(_ACCESS_MODES)}"
 
 
 def supporting_problems(each: KubeObject) -> Problems:
