@@ -46,7 +46,7 @@ class Container(Record, frozen=True):
 
 class PreferredNodeTerm(Record, frozen=True):
     weight: int
-    preference: NodeSelectorTerm
+    preference: NodeSelectorTerm = NodeSelectorTerm()
 
 
 class NodeAffinity(Record, frozen=True):
