@@ -73,9 +73,10 @@ def test_a_group_picks_its_column(visit):
 
 def test_only_problems(visit):
     page = visit(reports.audit())
-    assert "note" in shown(page, ".card .badge")
+    everything = shown(page, ".card .badge")
+    assert {"error", "note"} <= set(everything)
     page.check("#problems")
-    assert set(shown(page, ".card .badge")) == {"error", "warning"}
+    assert shown(page, ".card .badge") == [badge for badge in everything if badge != "note"]
 
 
 def test_the_filter_opens_what_is_folded_and_folds_it_again(visit):
