@@ -9,11 +9,10 @@ from planner.model.groups import Boot, ManagedGroup, ManagedTaint, NodeGroup
 from planner.model.labels import EKSCTL_NODEGROUP, TEMPLATE_TAG_PREFIX
 from planner.model.record import Labels
 from planner.model.snapshot import Gap
-from planner.model.taints import EFFECTS, Taint
+from planner.model.taints import CLOUD_EFFECTS, EFFECTS, Taint
 from providers.aws.asg import purchase_option
 from providers.aws.boot.bootstrap import Bootstrap
 from providers.aws.launch import Launch, Launches, image_family
-from providers.aws.managed import EFFECTS as EKS_EFFECTS
 from providers.aws.managed import managed_node_group
 from providers.document import Document
 from providers.grouping.fields import Fields
@@ -25,7 +24,7 @@ _DEFAULT_SIZE = 2
 _DEFAULT_VOLUME_GIB = 80
 _NO_ZONES = "eksctl picks its zones when it creates it: set availabilityZones, or give the live groups too"
 _SELECTOR = "eksctl picks its types from an instanceSelector: eksctl create nodegroup --dry-run lists them"
-_EKS_SPELLING = {effect: name for name, effect in EKS_EFFECTS.items()}
+_EKS_SPELLING = {effect: name for name, effect in CLOUD_EFFECTS.items()}
 
 
 @dataclass(frozen=True)

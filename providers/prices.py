@@ -104,7 +104,7 @@ def _bundled(snapshot: Snapshot, known: dict[str, Price]) -> dict[str, Price]:
     }
     prices = {name: price for name, price in listed.items() if name not in barred}
     for group in snapshot.groups:
-        first = next(iter(group.instance_types), "")
+        first = group.first_type
         if first in barred and first in listed and group not in dearer:
             prices[group.name] = listed[first]
     return prices

@@ -5,8 +5,7 @@ from typer import Option
 
 from caplan import api
 from caplan.commands.options import OUTPUT, FailOn, Source, repeatable, with_option_groups
-from caplan.commands.output import fail_on as exit_if_reached
-from caplan.commands.output import progress_on_terminal, show, write
+from caplan.commands.output import exit_if_reached, progress_on_terminal, show, write
 
 
 @with_option_groups

@@ -53,7 +53,7 @@ def show(result: R, output: str, write_text: Callable[[Page, R], None]) -> None:
         write(str(page))
 
 
-def fail_on(threshold: str, severities: Iterable[Severity | None]) -> None:
+def exit_if_reached(threshold: str, severities: Iterable[Severity | None]) -> None:
     if any(reaches(severity, threshold) for severity in severities):
         raise typer.Exit(1)
 

@@ -2,8 +2,7 @@ from typing import Annotated, Literal
 
 from caplan import api
 from caplan.commands.options import OUTPUT, FailOn, Replays, Source, with_option_groups
-from caplan.commands.output import fail_on as exit_if_reached
-from caplan.commands.output import progress_on_terminal, show
+from caplan.commands.output import exit_if_reached, progress_on_terminal, show
 from caplan.commands.what_if_options import WhatIfOptions
 from caplan.reports.plan import write_plan
 

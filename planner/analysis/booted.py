@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from planner.analysis import kubelet
 from planner.autoscaler.faces import aws_tags, gce
-from planner.autoscaler.faces.aws import EKS_EFFECTS
 from planner.autoscaler.faces.builder import beta_labels
 from planner.autoscaler.group import Group
 from planner.autoscaler.readiness import is_startup_taint, lasting_taints
@@ -17,7 +16,7 @@ from planner.model.groups import Boot, Machine, NodeGroup
 from planner.model.nodes import Node
 from planner.model.quantity import CPU, GPU, MEMORY, PODS, STORAGE, Resources
 from planner.model.record import Labels
-from planner.model.taints import Taint
+from planner.model.taints import CLOUD_EFFECTS, Taint
 from planner.scheduling.hosts import PER_NODE_LABELS, Host, Template
 from planner.scheduling.shape import Shape
 
@@ -103,7 +102,7 @@ class BootedFaces:
 
     def of(self, group: Group, zone: str | None = None, instance_type: str | None = None) -> Booted | None:
         """By default in the group's first zone and of its first type. None when its machine is not known."""
-        key = group.name, zone or self.zones(group)[0], instance_type or (*group.facts.instance_types, "")[0]
+        key = group.name, zone or self.zones(group)[0], instance_type or group.facts.first_type
         if key not in self._built:
             self._built[key] = self._build(group, *key[1:])
         return self._built[key]
@@ -228,7 +227,7 @@ class BootedFaces:
         if facts.boot:
             found |= dict.fromkeys(facts.boot.taints, facts.boot.source)
         for taint in facts.managed.taints if facts.managed else ():
-            found[Taint(taint.key, taint.value or "", EKS_EFFECTS.get(taint.effect, taint.effect))] = MANAGED
+            found[Taint(taint.key, taint.value or "", CLOUD_EFFECTS.get(taint.effect, taint.effect))] = MANAGED
         if facts.pool and facts.accelerators and not any(taint.key == GPU for taint in found):
             # GKE taints GPU nodes itself.
             found |= {taint: LIVE for taint in shown if taint.key == GPU}

@@ -16,7 +16,7 @@ def cost_of(nodes: Mapping[str, int], *snapshots: Snapshot) -> Cost:
 
 
 def group_cost(group: NodeGroup, snapshot: Snapshot, nodes: int) -> GroupCost:
-    instance_type = (*group.instance_types, "")[0]
+    instance_type = group.first_type
     price = snapshot.prices.get(group.name) or snapshot.prices.get(instance_type)
     if price is None:
         return GroupCost(group.name, instance_type, nodes, None, None)

@@ -13,10 +13,9 @@ from planner.autoscaler.world import World
 from planner.model.quantity import MEMORY
 from planner.model.spelling import closest
 from planner.scheduling.hosts import Host, Template
-from planner.scheduling.rejection import EVERYWHERE, Cause, Rejection
+from planner.scheduling.rejection import ABOUT_LABELS, EVERYWHERE, Cause, Rejection
 from planner.scheduling.shape import Shape
 
-_ABOUT_LABELS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY, Cause.SPREAD_KEY_MISSING)
 _ABOUT_NEIGHBOURS = (Cause.SPREAD_SKEW, Cause.POD_ANTI_AFFINITY, Cause.REPELLED)
 _MOST_FACES = 12
 CLOSE_CALL = "its memory request is within 1% of what a new node is estimated to have"
@@ -44,7 +43,7 @@ class Assessment:
             return None
         if self.booted is None or self.real is None:
             return None if facts.unbuildable else facts.unknown.get("machine", "its instance type is not known")
-        if self.real and all(each.cause in _ABOUT_LABELS and self.booted.may_have(each.subject) for each in self.real):
+        if self.real and all(each.cause in ABOUT_LABELS and self.booted.may_have(each.subject) for each in self.real):
             return self.booted.incomplete or f"its nodes may get the label {self.real[0].subject} once they have joined"
         if [(each.cause, each.subject) for each in self.real] == [
             (Cause.RESOURCE, MEMORY)
@@ -84,7 +83,7 @@ def _weight(rejections: Iterable[Rejection]) -> float:
         if rejection.requirement and rejection.found:
             is_slip = any(closest(value, [rejection.found]) for value in rejection.requirement.values)
             return 1.5 if is_slip else 3
-        return 3 if rejection.cause in _ABOUT_LABELS else 2
+        return 3 if rejection.cause in ABOUT_LABELS else 2
 
     return sum(map(of, rejections))
 

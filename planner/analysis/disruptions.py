@@ -40,7 +40,7 @@ def _remembered_templates(snapshot: Snapshot, lost: set[str]) -> dict[str, Repor
     """Until it restarts, CA keeps its copy of a node from a group that has lost them all."""
     populated = {node.group for node in snapshot.nodes if node.name not in lost}
     last = {n.group: n for n in snapshot.nodes if n.name in lost and n.group and n.group not in populated and n.ready}
-    resident = [pods for pods in snapshot.pods if pods.is_daemon or pods.is_mirror]
+    resident = [pods for pods in snapshot.pods if pods.stays_with_node]
     return {
         group: ReportedTemplate(
             node, tuple(replace(p, pods=(pod,)) for p in resident for pod in p.pods if pod.node == node.name)
@@ -57,7 +57,7 @@ def evict(scenario: Scenario, is_evicted: Callable[[PodSet, Pod], bool]) -> Scen
         staying.append(replace(pods, pods=tuple(p for p in pods.pods if not is_evicted(pods, p))) if evicted else pods)
         suffix = "" if pods.kind == "StatefulSet" else "-again"
         again = tuple(Pod(pod.name + suffix) for pod in evicted if pod.deleted is None)
-        if again and not pods.is_daemon and not pods.is_mirror:
+        if again and not pods.stays_with_node:
             if pods.controller_kind:
                 arriving.append(replace(pods, pods=again))
             else:

@@ -42,7 +42,7 @@ def explain(
         refusals = [world.fits[shape].rejections(host) for host in world.hosts.values()]
         fleet = Fleet.of(world)
         assessments = assess(world, simulation.booted, fleet, [shape])[shape]
-        groups, fix = [standing_of(each, shape) for each in assessments], None
+        groups, fix = [standing_of(each) for each in assessments], None
         if plan:
             verdict, summary, groups, fix = plan.verdict, plan.summary, plan.groups or groups, plan.fix
         elif why := world.ignores(shape):

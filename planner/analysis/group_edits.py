@@ -19,9 +19,7 @@ from planner.model.labels import ZONE
 from planner.model.quantity import CPU, GIB, MEMORY, format_amount
 from planner.model.record import MAX_GROUP_SIZE
 from planner.model.snapshot import Snapshot
-from planner.scheduling.rejection import Cause, Rejection
-
-_ABOUT_LABELS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY, Cause.SPREAD_KEY_MISSING)
+from planner.scheduling.rejection import ABOUT_LABELS, Cause, Rejection
 
 
 @dataclass(frozen=True)
@@ -110,7 +108,7 @@ def reveal(rejection: Rejection, group: Group, face: Face, booted: Booted, world
     subject = rejection.subject
     if rejection.cause is Cause.RESOURCE and facts.provider == "aws":
         tags: dict[str, str | None] = {RESOURCE_TAG + subject: format_amount(subject, real.allocatable.amount(subject))}
-    elif face.kind != "advertised" or not (rejection.taint or rejection.cause in _ABOUT_LABELS):
+    elif face.kind != "advertised" or not (rejection.taint or rejection.cause in ABOUT_LABELS):
         return None
     elif facts.provider == "gce":
         return _correct_kube_env(rejection, group, booted)

@@ -72,7 +72,7 @@ def _fill(shape: Shape, simulation: Simulation, most: int) -> int:
 def _limits(shape: Shape, simulation: Simulation, result: AfterBoot) -> tuple[list[str], bool]:
     """What stops each group that could take more or, if there is none, the nearest one. And whether any is open."""
     assessments = assess(simulation.world, simulation.booted, result.fleet, [shape])[shape]
-    standings = [standing_of(each, shape) for each in assessments]
+    standings = [standing_of(each) for each in assessments]
     stopped = [each for each in standings if each.standing in ("limited", "hidden", "unknown")] or standings[:1]
     reasons = [
         f"{each.group}: {each.limit or prose.listing(blocker.message for blocker in each.blockers)}"

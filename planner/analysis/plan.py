@@ -111,7 +111,7 @@ def _group_plans(simulation: Simulation) -> Iterator[GroupPlan]:
         added = [replay.outcome.added[name] for replay in simulation.replays]
         yield GroupPlan(
             name,
-            (*group.facts.instance_types, "")[0],
+            group.facts.first_type,
             before=group.target,
             after=group.target + outcome.added[name],
             after_boot=group.target + in_all_waves[name],

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Literal
 
+from planner.model.pods import WorkloadId
 from planner.model.record import Labels, Record
 from planner.model.snapshot import Gap
 from planner.model.taints import Taint
@@ -94,6 +95,10 @@ class WorkloadPlan(Record, frozen=True):
     # The event that the cluster's own CA wrote, and whether it agrees with this plan.
     observed_event: str | None = None
     observed_event_agrees: bool | None = None
+
+    @property
+    def id(self) -> WorkloadId:
+        return WorkloadId(self.namespace, self.kind, self.name)
 
     @property
     def severity(self) -> Severity | None:

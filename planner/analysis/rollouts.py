@@ -35,9 +35,7 @@ def replicas_of(scenario: Scenario, workload: Workload) -> int:
 def within_autoscaler(scenario: Scenario, workload: Workload) -> Workload:
     """With the count that its HorizontalPodAutoscaler would leave it. One at zero is left alone."""
     for each in scenario.snapshot.horizontal_autoscalers:
-        if (each.namespace, each.target_kind, each.target_name) == workload.id and (
-            n := replicas_of(scenario, workload)
-        ):
+        if each.target == workload.id and (n := replicas_of(scenario, workload)):
             return replace(workload, replicas=max(each.min_replicas, min(n, each.max_replicas)))
     return workload
 

@@ -74,13 +74,13 @@ def _blocker(
     return Blocker(rejection.cause.value, face, message, rejection.subject, needed, available, meant)
 
 
-def standing_of(assessment: Assessment, shape: Shape) -> GroupStanding:
-    group, booted, face = assessment.group, assessment.booted, assessment.face
+def standing_of(assessment: Assessment) -> GroupStanding:
+    shape, group, booted, face = assessment.shape, assessment.group, assessment.booted, assessment.face
     believed = {(each.cause, each.subject, each.taint): each for each in assessment.believed or ()}
     blockers = []
-    for each in assessment.real or () if booted else ():
-        shared = believed.pop((each.cause, each.subject, each.taint), None) or assessment.believed is None
-        if booted:
+    if booted:
+        for each in assessment.real or ():
+            shared = believed.pop((each.cause, each.subject, each.taint), None) or assessment.believed is None
             blockers.append(_blocker(each, "both" if shared else "booted", booted.template, shape))
     blockers += [_blocker(each, "template", face.template, shape) for each in believed.values() if face]
     limit = None
@@ -90,5 +90,5 @@ def standing_of(assessment: Assessment, shape: Shape) -> GroupStanding:
         limit = f"CA does not manage it: {group.membership.excluded}"
     elif assessment.stop:
         limit = prose.stop_reason(assessment.stop, group)
-    instance_type = booted.instance_type if booted else (*group.facts.instance_types, "")[0]
+    instance_type = booted.instance_type if booted else group.facts.first_type
     return GroupStanding(group.name, instance_type, assessment.standing, blockers, limit)

@@ -65,7 +65,7 @@ def apply_what_if(scenario: Scenario, what_if: WhatIf) -> Scenario:
     what_if = with_own_names(what_if, scenario.snapshot)
     scenario = _edit_groups(scenario, what_if)
     for autoscaler in scenario.snapshot.horizontal_autoscalers if what_if.hpa_max else ():
-        target = WorkloadId(autoscaler.namespace, autoscaler.target_kind, autoscaler.target_name)
+        target = autoscaler.target
         if any(target == each.id for each in scenario.snapshot.workloads) or any(
             target == each.workload for each in scenario.snapshot.pods
         ):

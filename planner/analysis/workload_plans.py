@@ -83,7 +83,7 @@ class WorkloadPlanner:
         if assessments and not unmodelled(worst, world):
             stuck = {shape: after_boot.pending[shape] for shape in self._stuck(shapes)}
             fix = self._fixer.find(worst, stuck, assessments)
-        shown, listed = (worst, assessments) if assessments else (shapes[0], self._at_first.get(shapes[0], []))
+        listed = assessments or self._at_first.get(shapes[0], [])
         nominated = sum(len(each.pods) for s in shapes if (each := world.waiting.get(s)) and each.nominated)
         event = next((self._events[shape] for shape in shapes if shape in self._events), None)
         observed = self._observed_event(shapes)
@@ -95,9 +95,7 @@ class WorkloadPlanner:
             verdict=counted[worst].verdict,
             summary=counted[worst].summary,
             event=event,
-            groups=[
-                standing_of(each, shown) for each in _listed(listed, fix.group if fix else None, self._groups_listed)
-            ],
+            groups=[standing_of(each) for each in _listed(listed, fix.group if fix else None, self._groups_listed)],
             fix=fix,
             observed_event=observed.message if observed else None,
             observed_event_agrees=_agrees(observed, event) if observed and self._events_are_known else None,

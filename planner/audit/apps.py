@@ -136,7 +136,7 @@ class Apps:
         found: dict[Hashable, App] = {}
         selections: dict[App, bytes] = {}
         for shape, running, pending in sorted(_shapes(world), key=lambda each: each[0].workload):
-            if shape.pods.is_daemon or shape.pods.is_mirror:
+            if shape.pods.stays_with_node:
                 continue
             selection = _selection(shape)
             key = shape.workload, selection, shape.spec.tolerations, shape.requests

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from planner.autoscaler.patterns import compile_pattern
 from planner.autoscaler.settings import Settings
 from planner.model.groups import NodeGroup
+from planner.model.labels import ENABLED_TAG
+from planner.model.patterns import compile_pattern
 from planner.model.record import Labels
-
-ENABLED_TAG = "k8s.io/cluster-autoscaler/enabled"
 
 
 @dataclass(frozen=True)

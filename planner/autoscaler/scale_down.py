@@ -34,7 +34,7 @@ class Kept:
 
 
 def movable_pods(host: Host) -> list[tuple[Shape, int]]:
-    return [(s, count) for s, count in host.pods.items() if not (s.pods.is_daemon or s.pods.is_mirror or s.terminating)]
+    return [(s, count) for s, count in host.pods.items() if not (s.pods.stays_with_node or s.terminating)]
 
 
 def scale_down(

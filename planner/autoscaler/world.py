@@ -80,7 +80,7 @@ class World:
             self.running[shape] = members
             for node, count in Counter(pod.node for pod in members).items():
                 self.cluster.place(shape, self.hosts[node], count)
-                if node in self._draining_nodes and not (pods.is_daemon or pods.is_mirror or shape.terminating):
+                if node in self._draining_nodes and not (pods.stays_with_node or shape.terminating):
                     self.draining[shape] = self.draining.get(shape, 0) + count
 
     def _add_waiting(self, pods: PodSet) -> None:

@@ -187,3 +187,8 @@ class NodeGroup(Record, frozen=True):
     file: str = ""
     line: int = 0
     address: str = ""
+
+    @property
+    def first_type(self) -> str:
+        """The instance type that CA goes by. Empty if none is known."""
+        return self.instance_types[0] if self.instance_types else ""

@@ -32,4 +32,5 @@ ACCELERATOR_LABELS = {"aws": AWS_ACCELERATOR, "gce": GKE_ACCELERATOR}
 
 CA_PREFIX = "cluster-autoscaler.kubernetes.io/"
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+ENABLED_TAG = "k8s.io/cluster-autoscaler/enabled"
 TEMPLATE_TAG_PREFIX = "k8s.io/cluster-autoscaler/node-template/"

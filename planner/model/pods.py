@@ -75,6 +75,10 @@ class PodSet(Record, frozen=True):
     def is_mirror(self) -> bool:
         return MIRROR_ANNOTATION in self.annotations
 
+    @property
+    def stays_with_node(self) -> bool:
+        return self.is_daemon or self.is_mirror
+
 
 class Rollout(Record, frozen=True):
     """A Deployment's or DaemonSet's update strategy. Each bound is a count or a percentage."""

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from planner.model.pods import WorkloadId
 from planner.model.quantity import NO_RESOURCES, Resources
 from planner.model.record import Labels, Record, Replicas
 from planner.model.selectors import LabelSelector, Requirement
@@ -59,3 +60,7 @@ class HorizontalAutoscaler(Record, frozen=True):
     namespace: str = "default"
     target_kind: str = "Deployment"
     min_replicas: Replicas = 1
+
+    @property
+    def target(self) -> WorkloadId:
+        return WorkloadId(self.namespace, self.target_kind, self.target_name)

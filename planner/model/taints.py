@@ -6,6 +6,8 @@ from typing import Literal
 from planner.model.record import Record
 
 EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")
+# As the EKS and GKE APIs spell them.
+CLOUD_EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
 
 
 class Taint(Record, frozen=True, order=True, omit_defaults=False):

@@ -39,6 +39,7 @@ class Cause(Enum):
 
 
 ORDER = {cause: position for position, cause in enumerate(Cause)}
+ABOUT_LABELS = (Cause.NODE_SELECTOR, Cause.NODE_AFFINITY, Cause.SPREAD_KEY_MISSING)
 # These refuse every node alike, so no kind of node could help.
 EVERYWHERE = frozenset(cause for cause in Cause if ORDER[cause] < ORDER[Cause.NODE_PINNED]) | {Cause.CLAIM_IN_USE}
 

@@ -6,7 +6,6 @@ from providers.aws.launch import Launch, image_family
 from providers.grouping.fields import UNTIL_APPLY, Fields, bounds
 from providers.grouping.tags import EKS_CLUSTER, EKS_NODEGROUP, discovery_tags, readable_tags
 
-EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
 _DEFAULT_TYPE = "t3.medium"
 
 

@@ -1,9 +1,8 @@
 """Which of a project's MIGs belong to the cluster, whether or not CA finds them."""
 
-import re2
-
 from planner.model.errors import InputError
 from planner.model.flags import flag_values
+from planner.model.patterns import compile_pattern
 from planner.model.snapshot import Snapshot
 from providers.gce.live_client import Json
 from providers.gce.template import last_segment, url_part
@@ -43,16 +42,14 @@ def named_by_flags(outline: Snapshot) -> set[MigKey]:
 
 def discovered(migs: dict[MigKey, Json], outline: Snapshot) -> set[MigKey]:
     found: set[MigKey] = set()
-    quiet = re2.Options()
-    quiet.log_errors = False
     for spec in flag_values(outline.autoscaler.flags or (), "node-group-auto-discovery"):
         fields = {key: value for key, _, value in (item.partition("=") for item in spec[len("mig:") :].split(","))}
         if spec.startswith("mig:") and (prefix := fields.get("namePrefix")):
             try:
-                pattern = re2.compile(f"(?:{prefix}).+", quiet)
-            except re2.error:
+                matches = compile_pattern(f"^(?:{prefix}).+")
+            except ValueError:
                 raise InputError(f"CA's namePrefix={prefix} is not a regular expression.") from None
-            found.update(key for key in migs if pattern.match(key[2]))
+            found.update(key for key in migs if matches(key[2]))
     return found
 
 

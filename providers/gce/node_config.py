@@ -8,8 +8,7 @@ from planner.model import labels as well_known
 from planner.model.groups import Boot, Fact, KubeEnv, Machine, NodeGroup
 from planner.model.quantity import GPU, Resources
 from planner.model.record import Labels
-from planner.model.taints import Taint
-from providers.aws.managed import EFFECTS
+from planner.model.taints import CLOUD_EFFECTS, Taint
 from providers.catalogue.gce import gce_arch, gce_machine
 from providers.gce.reservations import reservations
 from providers.gce.template import read_accelerators, stray_tags
@@ -142,9 +141,9 @@ def _taints(config: Fields, machine_type: str, os: str, accelerators: dict[str, 
     for each in config.children("taints"):
         if each.is_open("key", "value", "effect"):
             continue
-        if each.text("effect") not in EFFECTS:
-            raise each.error("effect", f"expected one of {', '.join(EFFECTS)}")
-        taints.append(Taint(each.required("key"), each.text("value"), EFFECTS[each.text("effect")]))
+        if each.text("effect") not in CLOUD_EFFECTS:
+            raise each.error("effect", f"expected one of {', '.join(CLOUD_EFFECTS)}")
+        taints.append(Taint(each.required("key"), each.text("value"), CLOUD_EFFECTS[each.text("effect")]))
     taints_arm = config.child("taintConfig").text("architectureTaintBehavior") != "NONE"
     automatic = (
         (_GVISOR, _is_sandboxed(config)),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from planner.model.flags import flag_values
+from planner.model.labels import ENABLED_TAG
 from planner.model.record import Labels
 from planner.model.spelling import closest
 
@@ -34,4 +35,4 @@ def discovery_keys(flags: Iterable[str]) -> set[str]:
 
 
 def discovery_tags(cluster: str) -> Labels:
-    return {"k8s.io/cluster-autoscaler/enabled": "true", f"k8s.io/cluster-autoscaler/{cluster}": "owned"}
+    return {ENABLED_TAG: "true", f"k8s.io/cluster-autoscaler/{cluster}": "owned"}

@@ -81,7 +81,7 @@ def stuck_findings(plan: Plan, baseline: Simulation, declared: dict[WorkloadId, 
     for shape, count in baseline.after_boot.pending.items():
         before[shape.workload] = before.get(shape.workload, 0) + count
     for each in plan.workloads:
-        key = WorkloadId(each.namespace, each.kind, each.name)
+        key = each.id
         # Where chance decides, more pods of a workload that was stuck already may be only luck.
         worse = each.still_pending > before.get(key, 0) and (key not in before or baseline.determined)
         if each.severity is None or not (worse or key in declared):

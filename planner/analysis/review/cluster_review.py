@@ -70,9 +70,7 @@ def review_cluster(
     plan = build_plan(simulation, settings.headroom)
     homes = {key: {pod.node for pod in live_pods(start, key) if pod.node} for key in declared}
     final = [_as_applied(each, scenario) for each in manifests.workloads]
-    doubtful = {
-        WorkloadId(each.namespace, each.kind, each.name) for each in plan.workloads if each.verdict == "unknown"
-    }
+    doubtful = {each.id for each in plan.workloads if each.verdict == "unknown"}
     attribution = Attribution(scenario, final, homes, doubtful)
     constraints = attribution.reports(settings.progress)
     peak, stalled = _peak(start, {each.workload.id: each for each in final}, baseline, plan, settings)
@@ -101,9 +99,7 @@ def review_cluster(
 def _applied(start: Scenario, declared: dict[WorkloadId, Declared], manifests: Manifests) -> Scenario:
     workloads = [each.workload for each in declared.values()]
     # An autoscaler in the manifests also moves a workload that is not in them.
-    targets = {
-        (each.namespace, each.target_kind, each.target_name) for each in manifests.objects.horizontal_autoscalers
-    }
+    targets = {each.target for each in manifests.objects.horizontal_autoscalers}
     workloads += [within_autoscaler(start, w) for w in start.snapshot.workloads if w.id in targets - declared.keys()]
     return reduce(apply_workload, workloads, start)
 
@@ -145,7 +141,7 @@ def _peak(
         return None, []
     settings.progress("Simulating the peak of the rolling updates")
     simulation = Simulation(scenario, min(settings.replays or 5, 5), settings.progress, budget_share=0.2)
-    stuck_anyway = {WorkloadId(w.namespace, w.kind, w.name) for w in plan.workloads if w.still_pending}
+    stuck_anyway = {w.id for w in plan.workloads if w.still_pending}
     stalled = []
     for shape, count in simulation.arrivals.new.items():
         key = shape.workload

@@ -60,7 +60,7 @@ def homeless(before: World, after: World, skipped: set[WorkloadId]) -> dict[Work
     found: dict[WorkloadId, list[str]] = {}
     for shape in before.running:
         pods = shape.pods
-        if pods.is_daemon or pods.is_mirror or shape.terminating or shape.workload in skipped:
+        if pods.stays_with_node or shape.terminating or shape.workload in skipped:
             continue
         twin = Shape(pods, after.compiler, pod_name=shape.pod_name)
         if not any(_usable(after, new_faces, twin)) and (had := list(_usable(before, old_faces, shape))):

@@ -7,7 +7,8 @@ from planner.audit.fixes import Fix, retag
 from planner.audit.pools import Pool
 from planner.audit.rule import Fault, Outcome, Rule, Unchecked
 from planner.audit.scene import Scene
-from planner.autoscaler.discovery import ENABLED_TAG, group_id
+from planner.autoscaler.discovery import group_id
+from planner.model.labels import ENABLED_TAG
 
 # Where a group has no maximum of its own, the flag needs some figure.
 _SUGGESTED_MAXIMUM = 10

@@ -8,7 +8,7 @@ from planner.audit.rule import Fault, Outcome, Rule, Unchecked
 from planner.audit.scene import Scene
 from planner.autoscaler.discovery import group_id
 from planner.autoscaler.expanders.priority import LOWEST_PRIORITY, Priorities
-from planner.autoscaler.patterns import compile_pattern
+from planner.model.patterns import compile_pattern
 from planner.model.spelling import closest
 
 _CONFIG_MAP = "ConfigMap/cluster-autoscaler-priority-expander"

@@ -56,10 +56,7 @@ def _domains(scene: Scene, members: int, key: str) -> tuple[int, list[str]] | No
 
 
 def check(scene: Scene) -> Iterator[Outcome]:
-    peaks = {
-        (each.namespace, each.target_kind, each.target_name): each.max_replicas
-        for each in scene.snapshot.horizontal_autoscalers
-    }
+    peaks = {each.target: each.max_replicas for each in scene.snapshot.horizontal_autoscalers}
     for siblings in scene.apps.by_workload.values():
         app, members = siblings[0], sum(each.bit for each in siblings)
         stated = app.workload.replicas if app.workload else None

@@ -1,8 +1,8 @@
 """priority."""
 
 from planner.autoscaler.discovery import group_id
-from planner.autoscaler.patterns import compile_pattern
 from planner.model.groups import NodeGroup
+from planner.model.patterns import compile_pattern
 from planner.model.snapshot import Autoscaler
 
 LOWEST_PRIORITY = -1

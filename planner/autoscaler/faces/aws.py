@@ -5,10 +5,8 @@ from planner.model import labels as keys
 from planner.model.groups import Machine, ManagedGroup, NodeGroup
 from planner.model.quantity import CPU, GPU, MEMORY, MIB, PODS, Resources
 from planner.model.record import Labels
-from planner.model.taints import Taint
+from planner.model.taints import CLOUD_EFFECTS, Taint
 from planner.model.versions import Behaviour
-
-EKS_EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
 
 
 def sketch(group: NodeGroup, machine: Machine, behaviour: Behaviour) -> Sketch:
@@ -20,7 +18,7 @@ def sketch(group: NodeGroup, machine: Machine, behaviour: Behaviour) -> Sketch:
     capacity = _machine_capacity(group, machine, behaviour) | aws_tags.resources_from(group.tags)
     if managed := described_group(group):
         labels |= _managed_labels(managed)
-        taints += tuple(Taint(t.key, t.value, EKS_EFFECTS[t.effect]) for t in managed.taints if t.value is not None)
+        taints += tuple(Taint(t.key, t.value, CLOUD_EFFECTS[t.effect]) for t in managed.taints if t.value is not None)
         capacity |= aws_tags.resources_from(managed.tags)
     return Sketch(labels, taints, Resources(capacity), Resources(capacity))
 
@@ -30,7 +28,7 @@ def described_group(group: NodeGroup) -> ManagedGroup | None:
     tagged, managed = aws_tags.labels_from(group.tags), group.managed
     # A group written by hand has no `eks:` tags; EKS always adds them.
     named = tagged.get("nodegroup-name", True) and tagged.get("cluster-name", True)
-    return managed if managed and named and all(taint.effect in EKS_EFFECTS for taint in managed.taints) else None
+    return managed if managed and named and all(taint.effect in CLOUD_EFFECTS for taint in managed.taints) else None
 
 
 def _machine_capacity(group: NodeGroup, machine: Machine, behaviour: Behaviour) -> dict[str, int]:
